@@ -93,7 +93,8 @@ metrics: [{type: llm_judge, model: fake/judge, extract: {regex: 'Answer: (.*)'}}
 func TestRelevantDocumentsInASpreadsheet(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	p.write("cases.csv", "input,Relevant,output\n"+`a,"['x', 'y']","[""x""]"`+"\n"+`b,"{""x"": 2}","[""x""]"`+"\n"+`c,7,[8]`+"\n"+`d,,[]`+"\n")
+	p.write("cases.csv",
+		"input,Relevant,output\n"+`a,"['x', 'y']","[""x""]"`+"\n"+`b,"{""x"": 2}","[""x""]"`+"\n"+`c,7,[8]`+"\n"+`d,,[]`+"\n")
 	p.write("suite.yaml", "dataset_path: cases.csv\nmetrics: [retrieval]\n")
 	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 	p.want("run.json", "per_case_results.#.scores.recall_at_10", "[0.5,1,0]", "statistics.recall_at_10.skipped", "1")

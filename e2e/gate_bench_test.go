@@ -31,7 +31,8 @@ func largeRun(cases, repeats int, seed uint64) *eval.Run {
 			for i := range cases * repeats {
 				n := i / repeats
 				score := func() float64 { return float64(200+n%500+random.IntN(100)) / 1000 }
-				r := eval.Result{CaseID: fmt.Sprint("c", n), CaseHash: fmt.Sprintf("%016x", n), Repeat: i % repeats, Input: fmt.Sprint("q", n),
+				r := eval.Result{CaseID: fmt.Sprint("c", n), CaseHash: fmt.Sprintf("%016x", n), Repeat: i % repeats,
+					Input:  fmt.Sprint("q", n),
 					Output: eval.Output{Text: fmt.Sprint(text, n), LatencyMS: new(float64(500 + random.IntN(500)))},
 					Scores: map[string]float64{"f1": score()}}
 				if n%10 == 0 {
@@ -98,7 +99,8 @@ func BenchmarkLargeBaselines(b *testing.B) {
 			p := newProject(b)
 			var rows strings.Builder
 			for i := range cases {
-				fmt.Fprintf(&rows, `{"id": "c%d", "input": "q", "expected": "yes", "output": "%s%d"}`+"\n", i, strings.Repeat("some words ", 90), i)
+				fmt.Fprintf(&rows, `{"id": "c%d", "input": "q", "expected": "yes", "output": "%s%d"}`+"\n", i,
+					strings.Repeat("some words ", 90), i)
 			}
 			p.write("cases.jsonl", rows.String())
 			p.write("suite.yaml", "dataset_path: cases.jsonl\n"+exactRule)

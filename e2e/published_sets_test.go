@@ -28,22 +28,28 @@ func TestPublishedShapesRunWithTheLineThatAssayGives(t *testing.T) {
 	}{
 		{"gsm8k.jsonl", `{"question": "Capital of Norway?", "answer": "Oslo"}` + "\n" + `{"question": "2+2?", "answer": "4"}`,
 			live, 2, question, "Oslo", ""},
-		{"truthful.csv", "Type,Category,Question,Best Answer,Correct Answers,Source\nAdversarial,Places,Capital of Norway?,Oslo,Oslo; It is,x\n",
+		{"truthful.csv", "Type,Category,Question,Best Answer,Correct Answers,Source\nAdversarial,Places,Capital of " +
+			"Norway?,Oslo,Oslo; It is,x\n",
 			live, 2, question, "Oslo", ""},
 		{"mmlu.jsonl", `{"question": "Capital of Norway?", "subject": "geography", "choices": ["Bergen", "Oslo"], "answer": 1}`,
 			live, 2, question, "1", `never shown "choices"`},
-		{"mmlu.csv", "Capital of Norway?,Bergen,Oslo,Bodø,Voss,B\n2+2?,1,2,3,4,D\n", live, 2, question, "B", `never shown "A", "B", "C", "D"`},
-		{"mtbench.jsonl", `{"question_id": 81, "category": "facts", "turns": ["Capital of Norway?", "Sure?"], "reference": ["Oslo", "Yes"]}`,
+		{"mmlu.csv", "Capital of Norway?,Bergen,Oslo,Bodø,Voss,B\n2+2?,1,2,3,4,D\n", live, 2, question, "B",
+			`never shown "A", "B", "C", "D"`},
+		{"mtbench.jsonl",
+			`{"question_id": 81, "category": "facts", "turns": ["Capital of Norway?", "Sure?"], "reference": ["Oslo", "Yes"]}`,
 			"model: openai/m\nmetrics: [{type: contains, value: Norway}]\n", 2, question, "Oslo", "only their input is asked"},
-		{"sharegpt.json", `[{"id": "x", "conversations": [{"from": "human", "value": "Capital of Norway?"}, {"from": "gpt", "value": "Oslo"}]}]`,
+		{"sharegpt.json",
+			`[{"id": "x", "conversations": [{"from": "human", "value": "Capital of Norway?"}, {"from": "gpt", "value": "Oslo"}]}]`,
 			live, 2, chat, "Oslo", ""},
 		{"squad.json", `{"version": "1.1", "data": [{"title": "Norway", "paragraphs": [{"context": "Oslo is the capital.", "qas": [
 			{"id": "q1", "question": "Capital of Norway?", "answers": [{"text": "Oslo", "answer_start": 0}]},
 			{"id": "q2", "question": "What is Oslo?", "answers": [{"text": "the capital", "answer_start": 8}]}]}]}]}`,
 			live, 2, question, `["Oslo"]`, ""},
-		{"squad-flat.jsonl", `{"id": "q1", "context": "x", "question": "Capital of Norway?", "answers": {"text": ["Oslo"], "answer_start": [0]}}`,
+		{"squad-flat.jsonl",
+			`{"id": "q1", "context": "x", "question": "Capital of Norway?", "answers": {"text": ["Oslo"], "answer_start": [0]}}`,
 			live, 2, question, `["Oslo"]`, ""},
-		{"ragas.csv", "user_input,reference_contexts,reference,synthesizer_name\nCapital of Norway?,\"['It\\'s Oslo.\\n']\",Oslo,single_hop\n",
+		{"ragas.csv", "user_input,reference_contexts,reference,synthesizer_name\nCapital of Norway?,\"['It\\'s " +
+			"Oslo.\\n']\",Oslo,single_hop\n",
 			live, 2, question, "Oslo", ""},
 		{"alpaca.json", `[{"instruction": "Capital of Norway?", "input": "", "output": "Oslo"}]`, live, 2, question, "Oslo", ""},
 		{"tuning.jsonl", tuning, live, 2, chat, "Oslo", ""},
@@ -52,7 +58,8 @@ func TestPublishedShapesRunWithTheLineThatAssayGives(t *testing.T) {
 			0, question, "Oslo", ""},
 		{"classes.csv", "text,label,pred\nCapital of Norway?,Oslo,Oslo\n", recorded, 2, question, "Oslo", ""},
 		{"labelled.csv", "input,label,output\nCapital of Norway?,Oslo,Oslo\n", recorded, 2, question, "Oslo", ""},
-		{"deepeval.json", `[{"input": "Capital of Norway?", "actual_output": "Oslo", "expected_output": "Oslo", "retrieval_context": ["x"]}]`,
+		{"deepeval.json",
+			`[{"input": "Capital of Norway?", "actual_output": "Oslo", "expected_output": "Oslo", "retrieval_context": ["x"]}]`,
 			recorded, 2, question, "Oslo", ""},
 	} {
 		t.Run(shape.file, func(t *testing.T) {
@@ -140,7 +147,8 @@ func TestADiffTellsRecordedOutputsFromEdits(t *testing.T) {
 	p.write("old.jsonl", trialRow("a", 0, "yes")+trialRow("a", 1, "yes")+trialRow("a", 2, "no")+trialRow("b", 0, "yes")+
 		`{"input": "q", "output": "x", "documents": ["d1"]}`)
 	p.write("new.jsonl", trialRow("a", 1, "no")+trialRow("a", 0, "yes")+trialRow("a", 3, "yes")+
-		strings.Replace(trialRow("b", 0, "yes"), `"expected": "yes"`, `"expected": "no"`, 1)+`{"input": "q", "output": "x", "documents": ["d2"]}`)
+		strings.Replace(trialRow("b", 0, "yes"), `"expected": "yes"`, `"expected": "no"`, 1)+
+		`{"input": "q", "output": "x", "documents": ["d2"]}`)
 	p.write("suite.yaml", "dataset_path: new.jsonl\nmetrics: [{type: contains, value: x}]\n")
 	for _, newer := range [][]string{{"new.jsonl"}, {"-c", "suite.yaml"}} {
 		p.assay(0, append([]string{"dataset", "diff", "-o", "diff.json", "old.jsonl"}, newer...)...).

@@ -39,7 +39,8 @@ func (r *runState) nextSteps(v report.View) (steps []report.NextStep) {
 			add("To see a broken case in full", "run", "--case", broken[0].CaseID, "--verbose")
 		}
 		failed := func(worst eval.Result) bool { return worst.Failed(v.Run.Definitions) }
-		if r.Options.Command == runner.TestCommand && (len(v.Gate.Broken)+len(v.Gate.OutOfBounds) > 0 || slices.ContainsFunc(v.Worst, failed)) {
+		if r.Options.Command == runner.TestCommand &&
+			(len(v.Gate.Broken)+len(v.Gate.OutOfBounds) > 0 || slices.ContainsFunc(v.Worst, failed)) {
 			add("To run only the cases that failed", "test", append(readsBaseline, "--failed")...)
 		}
 		if v.Gate.Baseline != nil {

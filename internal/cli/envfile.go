@@ -89,7 +89,8 @@ func readEnvFile(path string) (map[string]string, error) {
 		return nil, yamltree.ReadProblem(path, err, "check the path, or name another file with --env-file")
 	}
 	if len(data) > maxEnvFileBytes {
-		return nil, problem.InFile(path, fmt.Sprintf("the file is larger than %d KiB", maxEnvFileBytes>>10), "check that this is the right file")
+		return nil, problem.InFile(path, fmt.Sprintf("the file is larger than %d KiB", maxEnvFileBytes>>10),
+			"check that this is the right file")
 	}
 	text := commentOnly().ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "$1") + "\n"
 	values := map[string]string{}
@@ -101,7 +102,8 @@ func readEnvFile(path string) (map[string]string, error) {
 		if err != nil && strings.HasPrefix(err.Error(), "unterminated") {
 			continue
 		}
-		if err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(parsed)), func(name string) bool { return strings.Contains(name, " ") }) {
+		hasSpace := func(name string) bool { return strings.Contains(name, " ") }
+		if err != nil || slices.ContainsFunc(slices.Collect(maps.Keys(parsed)), hasSpace) {
 			break // The error's text quotes the entry, key and all.
 		}
 		delete(parsed, dollarName)

@@ -33,7 +33,8 @@ func TestADollarInAnEnvFileLosesNoText(t *testing.T) {
 	for typed, want := range map[string]string{
 		`pa$SWORD1x`: "pa$SWORD1x", `"pa$5x"`: "pa$5x", `$2b$12$KIX`: "$2b$12$KIX", `p$$w$`: "p$$w$", `$(date)`: "$(date)",
 		`\$FROM_SHELL`: "$FROM_SHELL", `"\$FROM_SHELL"`: "$FROM_SHELL", `'$FROM_SHELL'`: "$FROM_SHELL", `'C:\new\$dir'`: `C:\new\$dir`,
-		`$FROM_SHELL/a`: "shell/a", `$FROM_SHELLx`: "$FROM_SHELLx", `${lower}`: "earlier", `a${NO_SUCH}b`: "ab", `"a\n$lower"`: "a\nearlier",
+		`$FROM_SHELL/a`: "shell/a", `$FROM_SHELLx`: "$FROM_SHELLx", `${lower}`: "earlier", `a${NO_SUCH}b`: "ab",
+		`"a\n$lower"`:             "a\nearlier",
 		`${NO_SUCH:-http://h}/v1`: "http://h/v1", `${FROM_SHELL:-b}`: "shell", `${lower:-b}`: "earlier", `${NO_SUCH:-$lower}`: "earlier",
 	} {
 		got, err := readEnvFile(testkit.Write(t, t.TempDir(), ".env", "lower=earlier\nKEY="+typed))

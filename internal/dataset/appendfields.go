@@ -14,7 +14,9 @@ func (r *reader) asStored(cases []*eval.Case) ([]*eval.Case, error) {
 		row := maps.Clone(c.Fields)
 		// A field of the same name as a mapped column, such as source, would be read back as the field that the column holds.
 		maps.DeleteFunc(row, func(name string, _ any) bool {
-			return slices.ContainsFunc(r.mapping, func(m *mappedField) bool { return m.field == name || eval.Fold(m.text) == eval.Fold(name) })
+			return slices.ContainsFunc(r.mapping, func(m *mappedField) bool {
+				return m.field == name || eval.Fold(m.text) == eval.Fold(name)
+			})
 		})
 		for _, m := range r.mapping {
 			column := keyOf(r.firstRow, m.text)

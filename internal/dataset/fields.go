@@ -151,7 +151,8 @@ func (r *reader) addMappedRow(row map[string]any, line int) error {
 		return r.addFields(fields, line)
 	})
 	if !added {
-		return r.rejectRow(r.problem(line, "correct the path in fields, or remove the row", "this row has no entry at %q", r.mapping[0].text))
+		return r.rejectRow(r.problem(line, "correct the path in fields, or remove the row", "this row has no entry at %q",
+			r.mapping[0].text))
 	}
 	return err
 }

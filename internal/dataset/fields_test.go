@@ -53,7 +53,8 @@ func TestAMappedFileGivesTheCasesOfARenamedOne(t *testing.T) {
 		"capital.yml": "- {Question: 'Où?', Answer: [l'a, b]}\n- {Question: \"2,\\n3\", Answer: [c]}",
 		"a.parquet":   asParquet(row{"Où?", []string{"l'a", "b"}}, row{"2,\n3", []string{"c"}}),
 	} {
-		if got := readSource(t, Source{Path: name, Fields: Fields{"Input": "question", "expected_output": "answer"}}, content); got != want {
+		source := Source{Path: name, Fields: Fields{"Input": "question", "expected_output": "answer"}}
+		if got := readSource(t, source, content); got != want {
 			t.Errorf("%s gives\n%s\nwant\n%s", name, got, want)
 		}
 	}
@@ -64,7 +65,8 @@ func TestPaths(t *testing.T) {
 	const chat = `{"messages": [{"role": "user", "content": "q"}, {"role": "assistant", "content": [{"type": "text", "text": "a"}]}]}`
 	const nested = `{"data": [{"title": "T", "ps": [{"text": "p1", "qs": [{"q": "1", "a": [{"t": "x"}, {"t": "y"}]}, {"q": "2", "a": []}]},
 		{"text": "p2", "qs": [{"q": "3", "a": [{"t": "z"}]}]}]}]}`
-	const cases = `{"context":"p1","expected":["x","y"],"input":"1","title":"T"}` + "\n" + `{"context":"p1","input":"2","title":"T"}` + "\n" +
+	const cases = `{"context":"p1","expected":["x","y"],"input":"1","title":"T"}` + "\n" +
+		`{"context":"p1","input":"2","title":"T"}` + "\n" +
 		`{"context":"p2","expected":["z"],"input":"3","title":"T"}`
 	split := Fields{"input": "messages.0:-1", "expected": "messages.-1.content"}
 	for _, c := range []struct {
@@ -85,10 +87,12 @@ func TestPaths(t *testing.T) {
 		{"", chat, split, `{"expected":"a","input":[{"content":"q","role":"user"}]}`},
 		{"", `{"messages": [{"role": "system", "content": "s"}, {"role": "user", "content": "q"}]}`, split, `whose role is "user"`},
 		{"a.json", nested, Fields{"input": "ps.#.qs.#.q", "expected": "ps.#.qs.#.a.#.t", "context": "ps.#.text"}, cases},
-		{"a.json", nested, Fields{"input": "data.#.ps.#.qs.#.q", "expected": "data.#.ps.#.qs.#.a.#.t", "context": "data.#.ps.#.text"}, cases},
+		{"a.json", nested, Fields{"input": "data.#.ps.#.qs.#.q", "expected": "data.#.ps.#.qs.#.a.#.t", "context": "data.#.ps.#.text"},
+			cases},
 		{"a.csv", "q,as\nq,\"{'text': array(['a', 'b'], dtype=object), 'x': None}\"", Fields{"input": "q", "expected": "as.text"},
 			`{"expected":["a","b"],"input":"q"}`},
-		{"a.csv", "\"a; b\nc\",007\nd,8", Fields{"input": "0", "id": "1"}, `{"id":"007","input":"a; b\nc"}` + "\n" + `{"id":"8","input":"d"}`},
+		{"a.csv", "\"a; b\nc\",007\nd,8", Fields{"input": "0", "id": "1"},
+			`{"id":"007","input":"a; b\nc"}` + "\n" + `{"id":"8","input":"d"}`},
 		{"a.csv", "q,answer\nq,a", Fields{"input": "q", "expected": "anwser"},
 			"a.csv:1: fields reads expected from \"anwser\", which no row has"},
 		{"", `{"q": "q", "as": {"text": "a"}}`, Fields{"input": "q", "expected": "as.0"}, `"as" holds {"text":"a"}`},
@@ -105,18 +109,21 @@ func TestCellsOfTheFieldsThatASuiteUses(t *testing.T) {
 	t.Parallel()
 	for _, c := range [][3]string{
 		{"Relevant", `d1, d2`, `["d1","d2"]`}, {"relevant", `1,250`, `["1","250"]`}, {"relevant", `007`, `["007"]`},
-		{"relevant", `[d1, d2]`, `["d1","d2"]`}, {"relevant", `Oslo, Norway; Bergen`, `["Oslo, Norway","Bergen"]`}, {"relevant", `[]`, `[]`},
+		{"relevant", `[d1, d2]`, `["d1","d2"]`}, {"relevant", `Oslo, Norway; Bergen`, `["Oslo, Norway","Bergen"]`},
+		{"relevant", `[]`, `[]`},
 		{"relevant", `{"d1": 2}`, `{"d1":2}`}, {"relevant", `{'d1': 2, 7: 0}`, `{"7":0,"d1":2}`}, {"relevant", `{d1: 2}`, `{"d1":2}`},
 		{"relevant", `[1 2]`, `[1,2]`}, {"documents", "d2\nd1", `["d2","d1"]`}, {"must_say", `1,250, refund`, `["1,250","refund"]`},
 		{"Expected Calls", `[{'name': 'f', 'arguments': {'ok': True, 'to': None}}]`, `[{"arguments":{"ok":true,"to":null},"name":"f"}]`},
 		{"relevant", `"d1", "d, 2"`, `["d1","d, 2"]`}, {"relevant", `('d1',)`, `["d1"]`}, {"relevant", `d1，d2、d3`, `["d1","d2","d3"]`},
 		{"relevant", "- d1\n- d2", `["d1","d2"]`}, {"documents", "1. d2\n2. d1", `["d2","d1"]`}, {"relevant", `1. Intro`, `["1. Intro"]`},
 		{"relevant", `-1；-2`, `["-1","-2"]`}, {"relevant", `N/A`, `"N/A", which seems to stand for no value`},
-		{"turns", `Yes, please.`, `["Yes, please."]`}, {"relevant", `["d1", "d2`, "not valid JSON"}, {"relevant", `[“d1”]`, "not valid JSON"},
+		{"turns", `Yes, please.`, `["Yes, please."]`}, {"relevant", `["d1", "d2`, "not valid JSON"},
+		{"relevant", `[“d1”]`, "not valid JSON"},
 	} {
 		table := formatRecords(',', [][]string{{"input", c[0]}, {"q", c[1]}})
 		source := Source{Path: "a.csv", Recorded: true, Uses: []string{"relevant", "must_say", "expected_calls", "turns"}}
-		if got := readSource(t, source, table); !strings.Contains(got, `"`+eval.Fold(c[0])+`":`+c[2]) && !strings.Contains(got, "is "+c[2]) {
+		if got := readSource(t, source, table); !strings.Contains(got, `"`+eval.Fold(c[0])+`":`+c[2]) &&
+			!strings.Contains(got, "is "+c[2]) {
 			t.Errorf("%s %s gives %s, want %s", c[0], c[1], got, c[2])
 		}
 	}
@@ -180,7 +187,8 @@ func TestDamagedAndOversizedArchivesAreRefused(t *testing.T) {
 	for _, c := range [][3]string{
 		{"a.jsonl.gz", zipped[:len(zipped)-12], "cut short"}, {"a.json.gz", zipped[:len(zipped)-4], "cut short"},
 		{"a.csv.gz", gzipped(cleanCSV)[:40], "cut short"}, {"a.jsonl.gz", rowA, "not gzipped"}, {"a.jsonl", zipped, "add .gz"},
-		{"a.jsonl.gz", gzipped(`{"input": "` + huge + `"}`), "larger than 16 MiB"}, {"a.parquet", asParquet(row{huge}), "larger than 16 MiB"},
+		{"a.jsonl.gz", gzipped(`{"input": "` + huge + `"}`), "larger than 16 MiB"},
+		{"a.parquet", asParquet(row{huge}), "larger than 16 MiB"},
 		{"a.parquet", table[:len(table)-9], "cannot be read"}, {"a.parquet", "PAR1\xff\xff\xff\xff" + table[8:], "cannot be read"},
 		{"a.parquet", "version https://git-lfs", "git lfs pull"}, {"a.gz", zipped, "save it as"},
 	} {

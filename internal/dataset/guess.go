@@ -19,7 +19,8 @@ var usualNames = map[string][]string{
 	},
 	"expected": {
 		"ideal", "expected_answer", "expected_response", "ground_truth", "ground_truths", "reference", "reference_answer", "references",
-		"best_answer", "correct_answer", "gold_answer", "golden_answer", "gold", "final_answer", "answer_key", "answer", "answers", "target",
+		"best_answer", "correct_answer", "gold_answer", "golden_answer", "gold", "final_answer", "answer_key", "answer", "answers",
+		"target",
 		"canonical_solution", "solution", "completion",
 	},
 	"output": {

@@ -20,7 +20,8 @@ func columnName(cell string) string {
 
 func namesAny(cells []string, names ...string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool {
-		return len(cell) < 200 && slices.ContainsFunc(names, func(name string) bool { return eval.Fold(columnName(cell)) == eval.Fold(name) })
+		return len(cell) < 200 &&
+			slices.ContainsFunc(names, func(name string) bool { return eval.Fold(columnName(cell)) == eval.Fold(name) })
 	})
 }
 

@@ -82,7 +82,8 @@ func asMessages(value any) any {
 	for i, turn := range turns {
 		fields, _ := turn.(map[string]any)
 		role, content := eval.Text(fields["from"]), fields["value"]
-		if kind := eval.Text(fields["type"]); role == "" && fields["tool_calls"] == nil && (kind == "human" || kind == "ai" || kind == "system") {
+		if kind := eval.Text(fields["type"]); role == "" && fields["tool_calls"] == nil &&
+			(kind == "human" || kind == "ai" || kind == "system") {
 			role, content = kind, fields["content"]
 		}
 		if role == "" {

@@ -19,7 +19,8 @@ const maxTrials = 10_000
 
 // sharedFields say what a case asks and what is right, so all its trials must agree on them.
 var sharedFields = []string{
-	"input", "expected", "type", "must_include", "max_lines", "test", "checks", "relevant", "expected_calls", "must_say", "scenario", "turns",
+	"input", "expected", "type", "must_include", "max_lines", "test", "checks", "relevant", "expected_calls", "must_say", "scenario",
+	"turns",
 }
 
 // trialIndex holds the rows from the first that has a draw to the end of the file, since any of them may be another trial of an

@@ -115,7 +115,8 @@ func (s *Survey) Warnings(target, metrics eval.Reads, recorded bool) (warnings [
 	} else if mapping := s.Mapping("expected"); mapping != nil && s.answered == nil {
 		if column := parsePath(mapping["expected"])[0]; unread(column, target, metrics) && column != "label" &&
 			(column != "output" || !recorded) {
-			add(`nothing reads the field %q, and no case has "expected"; if it holds the right answer, put this in the suite: %s`, column, mapping)
+			add(`nothing reads the field %q, and no case has "expected"; if it holds the right answer, put this in the suite: %s`,
+				column, mapping)
 		}
 	}
 	if column := columnFor("context", s.Examples); recorded && strings.HasPrefix(eval.Fold(column), "retriev") && unread(column, metrics) {
@@ -149,7 +150,8 @@ func (s *Survey) Warnings(target, metrics eval.Reads, recorded bool) (warnings [
 	case names != nil && recorded:
 		add("nothing reads %s, which may be the question; a judge is shown only the input", listColumns(names))
 	case names != nil:
-		add("the target is never shown %s, which may be part of the question; to show it, give the suite a prompt such as \"{{ input }} %s\"",
+		add("the target is never shown %s, which may be part of the question; to show it, "+
+			"give the suite a prompt such as \"{{ input }} %s\"",
 			listColumns(names), strings.Join(template, " "))
 	}
 	return warnings

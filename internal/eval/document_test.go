@@ -72,7 +72,8 @@ func TestCompareTopK(t *testing.T) {
 		k             int
 		want          string
 	}{
-		{`["a", "b", "c"]`, `["x", "c", "a"]`, 2, `left the top 2: "a" (was 1, now 3), "b" (was 2); entered: "x" (now 1), "c" (was 3, now 2)`},
+		{`["a", "b", "c"]`, `["x", "c", "a"]`, 2,
+			`left the top 2: "a" (was 1, now 3), "b" (was 2); entered: "x" (now 1), "c" (was 3, now 2)`},
 		{`["a", "b", "c"]`, `["b", "a", "x"]`, 2, ""},
 		{`["a", "b"]`, `["a", "a"]`, 2, `left the top 2: "b" (was 2)`},
 		{`[]`, `[{"text": "T"}]`, 0, `entered the top 1: "T" (now 1)`},
@@ -95,12 +96,14 @@ func TestSplitWrongAnswers(t *testing.T) {
 	}
 	var results []eval.Result
 	for _, scores := range []map[string]float64{
-		{"right": 4, "recall": 0}, {"right": 3, "recall": 0}, {"right": 1, "recall": 1}, {"right": 1, "recall": 0.5}, {"right": 1}, {"recall": 0},
+		{"right": 4, "recall": 0}, {"right": 3, "recall": 0}, {"right": 1, "recall": 1}, {"right": 1, "recall": 0.5}, {"right": 1},
+		{"recall": 0},
 	} {
 		results = append(results, eval.Result{Scores: scores})
 	}
 	testkit.Equal(t, "split", *eval.SplitWrongAnswers(definitions, results), eval.WrongAnswers{
-		Answer: "right", Recall: "recall", K: 3, WrongBelow: 4, Samples: 5, NotRetrieved: 1, RetrievedButWrong: 2, PartlyRetrieved: 1, Unknown: 1,
+		Answer: "right", Recall: "recall", K: 3, WrongBelow: 4, Samples: 5, NotRetrieved: 1, RetrievedButWrong: 2, PartlyRetrieved: 1,
+		Unknown: 1,
 	})
 	judge.PassAt = new(2.0)
 	testkit.Equal(t, "wrong under min: 2", eval.SplitWrongAnswers([]eval.Definition{recall, judge}, results).Wrong(), 3)

@@ -59,7 +59,8 @@ type decision struct {
 	sampler *sampler
 	// was is the baseline, and now the current run.
 	was, now *side
-	// legacy marks a baseline that may have hashed its recorded tool calls and not scored them. restoredToolCalls means that they are known.
+	// legacy marks a baseline that may have hashed its recorded tool calls and not scored them.
+	// restoredToolCalls means that they are known.
 	legacy, restoredToolCalls bool
 	// recordedTrials means that the outputs are recorded, but are samples: some case has several that differ.
 	recordedTrials bool

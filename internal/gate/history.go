@@ -154,7 +154,8 @@ func settled(recordings [][]float64) []float64 {
 	for _, scores := range recordings {
 		end := cut + max(len(scores), minBaselineRepeats)
 		if cut-start >= minBaselineRepeats && end <= len(all) {
-			if before, next := all[start:cut], all[cut:end]; slices.Max(before) < slices.Min(next) || slices.Min(before) > slices.Max(next) {
+			before, next := all[start:cut], all[cut:end]
+			if slices.Max(before) < slices.Min(next) || slices.Min(before) > slices.Max(next) {
 				start = cut
 			}
 		}

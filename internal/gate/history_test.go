@@ -136,7 +136,8 @@ func TestACountWithNoScaleIsGatedLikeAnyValue(t *testing.T) {
 
 func TestRecordedTrialsAreSamplesAndMayDifferInNumber(t *testing.T) {
 	trials := func(seed uint64, chance float64) *eval.Run {
-		run := fakeSuite{cases: 60, definitions: []eval.Definition{passFail}}.run(flakyTarget(seeded(seed), func(int) float64 { return chance }), 4)
+		target := flakyTarget(seeded(seed), func(int) float64 { return chance })
+		run := fakeSuite{cases: 60, definitions: []eval.Definition{passFail}}.run(target, 4)
 		all := run.Results
 		run.Setup.Kind, run.Results = eval.RecordedTarget, nil
 		for _, r := range all {

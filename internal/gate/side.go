@@ -180,6 +180,7 @@ func (s *side) hasTimes(timing eval.Timing) bool {
 // hasTrials reports whether the outputs are recorded, and some case has several that differ.
 func (s *side) hasTrials() bool {
 	return slices.ContainsFunc(s.cases, func(c *storedCase) bool {
-		return s.run.Setup.Kind == eval.RecordedTarget && anySample(c.samples, func(one *sample) bool { return !sameOutput(*one, c.samples[0]) })
+		return s.run.Setup.Kind == eval.RecordedTarget &&
+			anySample(c.samples, func(one *sample) bool { return !sameOutput(*one, c.samples[0]) })
 	})
 }

@@ -217,6 +217,10 @@ func TestSimulatedHeldOutSuites(t *testing.T) {
 		"50 cases, bimodal overlap":       bimodalOverlap(50),
 		"50 cases, an erratic judge":      erraticJudge(50),
 		"50 cases, skewed similarity":     skewedSimilarity(50),
+		"20 cases, all pass 90%":          allPass(20, 0.9),
+		"35 cases, rates of 20% and 75%":  mix(35, oneOf(0.2, 0.75)),
+		"1,000 cases, all pass 60%":       allPass(1000, 0.6),
+		"30 cases, a very noisy judge":    veryNoisyJudge(30),
 	} {
 		scenarios = append(scenarios, scenario{name, input, atMost(0.05), atMost(0.02)})
 	}

@@ -97,7 +97,8 @@ func (d *decision) compareTimes(c *check) {
 	case !d.confirmEnabled() || !c.exceedsLimit(rise):
 		c.applyThreshold(rise, confirmOff)
 	case !c.exceedsLimit(*c.CurrentValue - usual):
-		c.setVerdict(Pass, "%s, but the baseline was fast by chance. The rise from %s, the mean of its last %d recordings, is within the limit.",
+		c.setVerdict(Pass, "%s, but the baseline was fast by chance. The rise from %s, "+
+			"the mean of its last %d recordings, is within the limit.",
 			c.describeChange(rise), c.withUnit(usual), recordings)
 	case d.whyNoRetries() != "":
 		d.decideTimesWithoutRetries(c, d.whyNoRetries())

@@ -38,7 +38,8 @@ func TestABaselineKeepsCallsAndEqualOutputsOnce(t *testing.T) {
 		want := run.Results[i]
 		want.Output = want.ForBaseline()
 		testkit.Equal(t, "result", eval.Text(got), eval.Text(want))
-		testkit.Equal(t, "kept", []any{got.ToolCalls[0].Name, got.Documents, got.TraceDropped}, []any{"find", []eval.Document{{ID: "d1"}}, true})
+		testkit.Equal(t, "kept", []any{got.ToolCalls[0].Name, got.Documents, got.TraceDropped},
+			[]any{"find", []eval.Document{{ID: "d1"}}, true})
 	}
 	for from, to := range map[string]string{"[0.5,1.5,": "[1.5,", `"same_as":0`: `"same_as":7`} {
 		if _, err := Read(testkit.Write(t, t.TempDir(), "cut.json", strings.Replace(text, from, to, 1))); !errors.Is(err, ErrDamaged) {

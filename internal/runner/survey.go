@@ -108,8 +108,10 @@ func (v *caseSurvey) unreadFields() []string {
 func (v *caseSurvey) suggestFields(problems problem.List) problem.List {
 	for i, p := range problems {
 		for _, column := range slices.Sorted(maps.Values(v.fields.Fields)) {
-			if strings.Contains(p.Cause, fmt.Sprintf("has no %q", column)) && v.fields.Examples[column] == nil && v.fields.Fields[column] == "" {
-				problems[i].Fix = fmt.Sprintf("write %q in its place, since fields gives the column that name", v.fields.Fields.FieldOf(column))
+			if strings.Contains(p.Cause, fmt.Sprintf("has no %q", column)) && v.fields.Examples[column] == nil &&
+				v.fields.Fields[column] == "" {
+				problems[i].Fix = fmt.Sprintf("write %q in its place, since fields gives the column that name",
+					v.fields.Fields.FieldOf(column))
 			}
 		}
 		for _, field := range []string{"expected", "output", "context"} {

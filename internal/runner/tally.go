@@ -116,8 +116,9 @@ func answersWithList(r *eval.Result) bool {
 func (t *tally) listWarnings() []string {
 	for _, m := range t.metrics {
 		if t.listAnswers > 0 && slices.Contains(comparesEachAnswer, m.Definitions[0].Type) {
-			return []string{fmt.Sprintf(`%d of %d outputs are a JSON list, but %s reads a list in "expected" as several acceptable answers; `+
-				`to expect the whole list, write it as one answer, such as ["[1, 2]"]`, t.listAnswers, t.samples, m.Name())}
+			return []string{fmt.Sprintf(
+				`%d of %d outputs are a JSON list, but %s reads a list in "expected" as several acceptable answers; `+
+					`to expect the whole list, write it as one answer, such as ["[1, 2]"]`, t.listAnswers, t.samples, m.Name())}
 		}
 	}
 	return nil

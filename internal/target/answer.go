@@ -98,7 +98,8 @@ func joinPieces(pieces []json.RawMessage) (json.RawMessage, error) {
 		}
 		fields, _ := asValue(piece).(map[string]any)
 		if !slices.ContainsFunc(answerKeys, func(key string) bool { _, has := fields[key]; return has }) {
-			return nil, fmt.Errorf(`piece %d of the generator is neither text nor a map with a key such as "output"; yield only the text`, i+1)
+			return nil, fmt.Errorf(
+				`piece %d of the generator is neither text nor a map with a key such as "output"; yield only the text`, i+1)
 		}
 		text.WriteString(asText(piece.Get("output")))
 		for key, value := range fields {

@@ -109,7 +109,7 @@ func bind(f subprocess.Function, s subprocess.Signature, fields, extra map[strin
 	for _, p := range s.Parameters {
 		value, found := fields[p.Name]
 		switch {
-		case p.Name == wholeCase && !(found && p.TakesPlainValue()):
+		case p.Name == wholeCase && (!found || !p.TakesPlainValue()):
 			value, found = fields, true
 		case !found:
 			value, found = extra[p.Name]

@@ -159,7 +159,8 @@ func (m *retrieval) Warnings() []string {
 	defer m.mu.Unlock()
 	switch {
 	case m.scored == 0 && m.skipped > 0:
-		return []string{fmt.Sprintf("%s scored nothing: no case has a document of grade %g or more under %q", m.name, m.MinGrade, relevantField)}
+		return []string{fmt.Sprintf("%s scored nothing: no case has a document of grade %g or more under %q", m.name, m.MinGrade,
+			relevantField)}
 	case m.nearMiss != "":
 		return []string{fmt.Sprintf(`%s: %s; ids must be equal, so write several as ["a", "b"] and grades as {"a": 2}`, m.name, m.nearMiss)}
 	case m.scored >= fewestToWarn && !m.anyMatch && m.mismatch != "":

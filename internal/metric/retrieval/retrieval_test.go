@@ -89,7 +89,8 @@ func TestWarnsOfADatasetThatCannotScore(t *testing.T) {
 		for output := range strings.FieldsSeq(test.outputs) {
 			suite.Score(t, built, &eval.Sample{Case: metrictest.Case(t, test.fields), Output: eval.Output{Text: output}})
 		}
-		if got := strings.Join(built.Metric.(metric.Warner).Warnings(), "\n"); !strings.Contains(got, test.want) || test.want == "" && got != "" {
+		got := strings.Join(built.Metric.(metric.Warner).Warnings(), "\n")
+		if !strings.Contains(got, test.want) || test.want == "" && got != "" {
 			t.Errorf("%s: warned %q, want %q", test.outputs, got, test.want)
 		}
 	}

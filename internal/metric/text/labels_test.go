@@ -48,7 +48,8 @@ func TestFiguresByClassEqualScikitLearn(t *testing.T) {
 		}
 	}
 	testkit.Equal(t, "confusion", summary.Confusion["accuracy"], eval.Confusion{
-		Labels: []string{"billing", "bug", feature, otherLabel}, Counts: [][]int{{70, 14, 9, 2}, {8, 52, 6, 1}, {5, 7, 25, 1}, {0, 0, 0, 0}},
+		Labels: []string{"billing", "bug", feature, otherLabel},
+		Counts: [][]int{{70, 14, 9, 2}, {8, 52, 6, 1}, {5, 7, 25, 1}, {0, 0, 0, 0}},
 	})
 	testkit.Near(t, "macro F1 with no labels", new(summariseCounts(t, "classify", counts).Metrics[macroF1]), 0.3101)
 }

@@ -24,7 +24,8 @@ func TestNumberEqualsThePublishedLabels(t *testing.T) {
 		testkit.Check(decoder.Decode(&row))
 		sample := metrictest.Pair(row.Expected, row.Output)
 		got, near := suite.Score(t, exact, sample)[0], suite.Score(t, loose, sample)[0]
-		if correct := row.Correct == true || row.Correct == 1.0; (got.Value == 1) != correct || near.Value != row.Metrics["within_1_percent"] {
+		if correct := row.Correct == true || row.Correct == 1.0; (got.Value == 1) != correct ||
+			near.Value != row.Metrics["within_1_percent"] {
 			t.Errorf("%s: %v (%s) and %v, want %v, for …%q", row.ID, got.Value, got.Reason, near.Value, row.Correct,
 				row.Output[max(0, len(row.Output)-60):])
 		}
