@@ -68,18 +68,19 @@ const luckyGap = 4
 
 // warnAboutGradualDrop warns when small drops, each within the limit, have added up to more than it, and more than chance explains.
 func (d *decision) warnAboutGradualDrop(c *check) {
-	if c.Verdict != Pass || c.Delta == nil || c.Tag != "" || !c.needsComparison() || d.Accept != "" ||
+	if c.Verdict != Pass || c.Delta == nil || c.Tag != "" || !c.needsComparison() ||
 		c.sign != betterSign(c.def) || definitionChanged(d.Baseline, c.def) {
 		return
 	}
 	earlier, drop := gapToBest(d.Baseline, c.def), -c.sign**c.Delta
 	if c.EstimatedDelta != nil {
-		drop = -c.sign * *c.EstimatedDelta
+		drop = min(drop, -c.sign**c.EstimatedDelta)
 	}
 	if gap := earlier + drop; earlier > tolerance && c.exceedsLimit(gap) && gap > luckyGap*d.baselineError(c) {
-		d.warn("%s is getting worse in small steps: it is %s worse than its best of %s since the last --accept. "+
-			"The limit for a single change is %s.",
-			c.name(), c.withUnit(gap), c.withUnit(d.Baseline.Best[c.Metric]), c.withUnit(c.limit))
+		d.warn("%s is getting worse in small steps: it is now %s, and its best since the last --accept was %s. "+
+			"A limit of %s on each change does not stop that, but a %s would.",
+			c.name(), c.withUnit(*c.CurrentValue), c.withUnit(d.Baseline.Best[c.Metric]), c.withUnit(c.limit),
+			map[bool]string{false: "min", true: "max"}[c.def.LowerIsBetter])
 	}
 }
 

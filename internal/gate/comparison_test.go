@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -199,7 +200,10 @@ func TestSmallDropsThatAddUpGiveAWarning(t *testing.T) {
 		in := fakeSuite{cases: 200, before: passing(3*merge, 200), after: passing(3*merge+3, 200)}.input()
 		in.Baseline.Accepted = map[bool]string{true: "worth it"}[merge == 5]
 		in.Baseline = record(previous, in.Baseline)
-		warned := strings.Contains(strings.Join(expect(t, in, gate.Pass).Warnings, ""), "worse than its best of 1 ")
+		in.Accept = map[bool]string{true: "only the docs changed"}[merge == 3]
+		now := strconv.FormatFloat(float64(197-3*merge)/200, 'f', -1, 64)
+		warnings := strings.Join(expect(t, in, gate.Pass).Warnings, "")
+		warned := strings.Contains(warnings, "it is now "+now+", and its best since the last --accept was 1.")
 		testkit.Equal(t, "warned", warned, merge > 0 && merge < 5)
 		previous = in.Baseline
 	}

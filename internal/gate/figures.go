@@ -64,7 +64,7 @@ func (d *decision) explainInterval(c *check) string {
 	case c.P != nil:
 		return interval + "and too many of them got worse for chance to explain."
 	case slices.ContainsFunc(c.rows, func(r *row) bool { return len(r.retries) > 0 }):
-		return interval + "and those that got worse did so again when they were retried."
+		return interval + "and their retries confirmed the drop."
 	}
 	return interval + "and those that got worse had not varied like this in the baseline."
 }

@@ -148,14 +148,20 @@ func (d *decision) recordings(p *pair, value string, sign float64) (all [][]floa
 	return append(all, rounded(d.scores([]float64{}, p.baseline, value, sign)))
 }
 
-// settled joins a case's recordings since it last plainly changed, which is where the next few scores do not overlap those before.
+// settled joins a case's recordings since it last changed. It changed where the next few scores are further from
+// those before than the scores within any one recording are from each other.
 func settled(recordings [][]float64) []float64 {
-	all, start, cut := slices.Concat(recordings...), 0, 0
+	all, start, cut, noise := slices.Concat(recordings...), 0, 0, 0.0
+	for _, scores := range recordings {
+		if len(scores) > 0 {
+			noise = max(noise, spread(scores))
+		}
+	}
 	for _, scores := range recordings {
 		end := cut + max(len(scores), minBaselineRepeats)
 		if cut-start >= minBaselineRepeats && end <= len(all) {
 			before, next := all[start:cut], all[cut:end]
-			if slices.Max(before) < slices.Min(next) || slices.Min(before) > slices.Max(next) {
+			if max(slices.Min(next)-slices.Max(before), slices.Min(before)-slices.Max(next)) > noise {
 				start = cut
 			}
 		}

@@ -77,12 +77,20 @@ func TestAChangeThatWasRevertedMakesNoCaseFlaky(t *testing.T) {
 	}
 }
 
+func TestAStreakInAFlakyCaseIsNoChange(t *testing.T) {
+	recordings := [][]float64{{0, 0, 0}, {1, 1, 1}, {0, 1, 1}, {0, 1, 0}, {1, 0, 0}}
+	testkit.Equal(t, "history", gate.DescribeHistory(recordings, []float64{1}, passFail), "passed 7 of 15 before, passed 1 of 1 now")
+}
+
 func TestTheHistoryOfARescoredValueIsIgnored(t *testing.T) {
 	in := remembered(passing(0, 0)).input()
 	in.Current.Definitions = []eval.Definition{{Name: "score", Main: true, Max: 1, Fingerprint: "harsh"}}
 	in.Rescore = rescoreAs(eval.Score{Name: "score", Note: eval.Note{Status: eval.Scored}})
 	report := expect(t, in, gate.Pass, "score pass: Unchanged")
 	testkit.Equal(t, "listed cases", len(report.Broken)+len(report.Flaky), 0)
+	if warnings := strings.Join(report.Warnings, "\n"); !strings.Contains(warnings, "The history of score starts afresh") {
+		t.Error(warnings)
+	}
 }
 
 func TestANewMetricThatNeedsTracesIsSkippedAndNamed(t *testing.T) {

@@ -1,6 +1,10 @@
 package gate
 
-import "github.com/assay/assay/internal/eval"
+import (
+	"slices"
+
+	"github.com/assay/assay/internal/eval"
+)
 
 // Verdict is the outcome of a rule, or of the whole gate.
 type Verdict string
@@ -161,6 +165,17 @@ type CaseChange struct {
 	// Confirmed marks a broken or fixed case whose change is not the luck of one sample:
 	// it held over at least four samples, or chance plays no part.
 	Confirmed bool `json:"confirmed,omitzero"`
+}
+
+// BrokenUnconfirmed reports whether every rule passed, and each broken case may only have had bad luck.
+func (r *Report) BrokenUnconfirmed() bool {
+	return r.Verdict == Pass && !slices.ContainsFunc(r.Broken, func(c CaseChange) bool { return c.Confirmed })
+}
+
+// BeyondLimit reports whether the measured change is beyond the rule's limit, whatever the verdict.
+func (o Outcome) BeyondLimit() bool {
+	return o.Delta != nil &&
+		(o.Rule.MaxDrop != nil && -*o.Delta > *o.Rule.MaxDrop+tolerance || o.Rule.MaxRise != nil && *o.Delta > *o.Rule.MaxRise+tolerance)
 }
 
 // Overlap says which cases the two runs share, and names the others.

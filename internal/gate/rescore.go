@@ -47,6 +47,9 @@ func (d *decision) rescoreBaseline(ctx context.Context) error {
 	}
 	d.rescored = stale
 	d.warn("The baseline's outputs were scored again for %s, because its scores were missing or out of date.", listNames(stale))
+	if changed := slices.DeleteFunc(slices.Clone(stale), d.isNewValue); len(changed) > 0 && len(d.Baseline.Recordings) > 0 {
+		d.warn("The history of %s starts afresh, so the gate is less sure of it for the next few merges.", listNames(changed))
+	}
 	err := d.rescoreShared(ctx, stale, func(*sample) bool { return true })
 	if errors.Is(err, ErrIncomplete) && d.was.tracesDropped {
 		d.skipValuesThatNeedTraces()
@@ -142,4 +145,9 @@ func (d *decision) replaceScores(s *sample, stored, scored *eval.Result, values 
 		stored.Set(score)
 		s.marks[i] = d.sampler.mark(d.sampler.plain[i], stored)
 	}
+}
+
+func (d *decision) isNewValue(name string) bool {
+	_, had := d.Baseline.Definition(name)
+	return !had
 }

@@ -67,7 +67,7 @@ func TestCasesThatStayDownAreNamedAndKeptOutOfTheMean(t *testing.T) {
 	testkit.Equal(t, "cases", report.Regressions[0].Cases, []string{"0", "1", "2", "3", "4"})
 	testkit.Equal(t, "broken", caseIDs(report.Broken), []string{"0", "1", "2", "3", "4"})
 	testkit.Near(t, "current", report.Regressions[0].CurrentValue, 0.92)
-	if why := report.Regressions[0].WhyIntervalSpansZero; !strings.Contains(why, "did so again when they were retried") {
+	if why := report.Regressions[0].WhyIntervalSpansZero; !strings.Contains(why, "their retries confirmed the drop") {
 		t.Errorf("why the interval spans zero: %q", why)
 	}
 	if flaky := caseIDs(report.Flaky); len(flaky) != 21 || !slices.Contains(flaky, "9") {

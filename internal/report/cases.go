@@ -15,7 +15,7 @@ const FlakyAdvice = "A score that varies by chance costs retries and can hide a 
 // addChangedCases shows the cases behind a verdict, and names those that were fixed or are flaky.
 func (p *Page) addChangedCases(v View, limits displayLimits) {
 	report := v.Gate
-	p.addCases(v.Run, "Broke", report.Broken, limits)
+	p.addCases(v.Run, map[bool]string{false: "Broke", true: "May have broken"}[report.BrokenUnconfirmed()], report.Broken, limits)
 	p.addCases(v.Run, "Out of bounds", OnlyOutOfBounds(report), limits)
 	if flaky := report.Flaky; len(flaky) > 0 {
 		p.Heading("Flaky: %s to fix", eval.Count(len(flaky), "case"))

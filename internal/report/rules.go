@@ -65,14 +65,18 @@ func (p *Page) addRules(report *gate.Report, limits displayLimits) {
 	p.Table(header, rows)
 }
 
-// addReasons says why each rule that did not pass got its verdict.
+// addReasons says why each rule got its verdict, unless it plainly passed or a warning says so.
 func (p *Page) addReasons(report *gate.Report, limits displayLimits) {
 	var explained []string
 	for _, o := range report.Rules {
-		if o.Verdict == gate.Pass || o.Reason == "" || o.Verdict == gate.Skipped && o.NotEnforced != "" {
+		warned := func(warning string) bool { return strings.HasSuffix(warning, o.Reason) }
+		if o.Verdict == gate.Pass && (!o.BeyondLimit() || slices.ContainsFunc(report.Warnings, warned)) {
 			continue
 		}
-		p.Line(map[bool]Tone{true: Faint, false: Plain}[o.Verdict == gate.Skipped], "%s: %s", RuleName(o), reasonWithCases(o, limits))
+		if o.Reason == "" || o.Verdict == gate.Skipped && o.NotEnforced != "" {
+			continue
+		}
+		p.Line(map[bool]Tone{true: Faint, false: Plain}[o.Verdict == gate.Skipped || o.Verdict == gate.Pass], "%s: %s", RuleName(o), reasonWithCases(o, limits))
 		if why := o.WhyIntervalSpansZero; why != "" && !slices.Contains(explained, why) {
 			p.Line(Faint, "%s", why)
 			explained = append(explained, why)

@@ -167,3 +167,17 @@ func TestADropWithNoKnownChangeIsExplained(t *testing.T) {
 		"No file in this repository differs from the baseline's commit, 0123456.",
 	})
 }
+
+func TestAPassBeyondItsLimitSaysWhyAndBlamesNoUnluckyCase(t *testing.T) {
+	const reason = "Fell by 0.05, beyond the limit of 0.02, but that could be chance."
+	v := decide(t, scoring(1, 1), scoring(1, 1), eval.Rule{Metric: "score", MaxDrop: new(0.02)})
+	v.Gate.Rules[0].Delta, v.Gate.Rules[0].Reason = new(-0.05), reason
+	v.Gate.Broken = []gate.CaseChange{{CaseID: "a", Metric: "score"}}
+	if text := v.Terminal().Text(); !strings.Contains(text, reason) || !strings.Contains(text, "May have broken: 1 case") {
+		t.Error(text)
+	}
+	v.Gate.Warnings, v.Gate.Broken[0].Confirmed = []string{"score: " + reason}, true
+	if text := v.Terminal().Text(); strings.Count(text, reason) != 1 || !strings.Contains(text, "Broke: 1 case") {
+		t.Error(text)
+	}
+}

@@ -56,6 +56,9 @@ func (v *verdict) caseSections(run *eval.Run, l *listing) (s caseSections) {
 		}
 	}
 	broke, short := eval.Count(v.BrokenCases, "case")+" broke", eval.Count(v.OutOfBoundsCases, "case")
+	if v.BrokenUnconfirmed() {
+		broke = eval.Count(v.BrokenCases, "case") + " may have broken"
+	}
 	if v.BrokenCases > 0 {
 		short = eval.Count(v.OutOfBoundsCases, "more case")
 	}
