@@ -20,7 +20,7 @@ def unusual(ticket: str): return ticket
 `)
 	const row = "id: a, input: Hi, city: Oslo"
 	target := build(t, dir, "target: {python: 'app.py:alone'}")
-	testkit.Check(target.Check(metrictest.Case(t, row)))
+	testkit.Check(target.Check(metrictest.Case(t, row)).Err())
 	testkit.Check(target.Preflight(t.Context()))
 	checkContains(t, Reads(target).Fields, `"input"`)
 	for name, want := range map[string]string{
