@@ -76,7 +76,11 @@ func (p *Page) addReasons(report *gate.Report, limits displayLimits) {
 		if o.Reason == "" || o.Verdict == gate.Skipped && o.NotEnforced != "" {
 			continue
 		}
-		p.Line(map[bool]Tone{true: Faint, false: Plain}[o.Verdict == gate.Skipped || o.Verdict == gate.Pass], "%s: %s", RuleName(o), reasonWithCases(o, limits))
+		tone := Plain
+		if o.Verdict == gate.Skipped || o.Verdict == gate.Pass {
+			tone = Faint
+		}
+		p.Line(tone, "%s: %s", RuleName(o), reasonWithCases(o, limits))
 		if why := o.WhyIntervalSpansZero; why != "" && !slices.Contains(explained, why) {
 			p.Line(Faint, "%s", why)
 			explained = append(explained, why)
