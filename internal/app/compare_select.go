@@ -2,7 +2,6 @@ package app
 
 import (
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -20,8 +19,7 @@ func selectCases(run *eval.Run, path string, options runner.Options) (*eval.Run,
 		if err != nil {
 			return nil, err
 		}
-		tagged := len(options.Tags) == 0 || slices.ContainsFunc(r.Tags, func(tag string) bool { return slices.Contains(options.Tags, tag) })
-		if tagged && (options.Limit == 0 || len(taken) < options.Limit) {
+		if eval.TagsSelect(options.Tags, r.Tags) && (options.Limit == 0 || len(taken) < options.Limit) {
 			taken[r.CaseID] = true
 		}
 	}

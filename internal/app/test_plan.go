@@ -214,8 +214,7 @@ func divideSelection(plan []*plannedRun, given runner.Options) error {
 			for _, tag := range c.Tags {
 				own[tag], tags[tag] = true, true
 			}
-			tagged := len(o.Tags) == 0 || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(o.Tags, tag) })
-			selected = selected || tagged && (len(o.Pick.Cases) == 0 || slices.Contains(o.Pick.Cases, id))
+			selected = selected || eval.TagsSelect(o.Tags, c.Tags) && (len(o.Pick.Cases) == 0 || slices.Contains(o.Pick.Cases, id))
 		}
 		if selected {
 			o.Tags = slices.DeleteFunc(slices.Clone(o.Tags), func(tag string) bool { return !own[tag] })

@@ -117,6 +117,9 @@ func (f Fields) compile() (mapping []*mappedField) {
 	return mapping
 }
 
+// mapsInput reports whether Fields has an entry for the input, which is then the first of the mapping.
+func (r *reader) mapsInput() bool { return len(r.mapping) > 0 && r.mapping[0].field == "input" }
+
 // locate returns the column of a row that the field is read from, and the rest of its path. The column is "" if the row lacks it.
 func (m *mappedField) locate(row map[string]any) (column string, rest path) {
 	if column = keyOf(row, m.text); column != "" { // a name with a dot in it
@@ -135,7 +138,7 @@ func (m *mappedField) locate(row map[string]any) (column string, rest path) {
 // addMappedRow adds the case of a row, or one for each entry of the lists that the path of input goes through.
 func (r *reader) addMappedRow(row map[string]any, line int) error {
 	var input path
-	if column, rest := r.mapping[0].locate(row); r.mapping[0].field == "input" && column != "" && slices.Contains(rest, eachStep) {
+	if column, rest := r.mapping[0].locate(row); r.mapsInput() && column != "" && slices.Contains(rest, eachStep) {
 		input = append(path{column}, rest...)
 	}
 	if r.firstRow == nil {

@@ -178,7 +178,7 @@ func lacksInput(fields map[string]any) bool {
 
 // hasInputColumn reports whether the file is known to have a column for the input, though a row may leave it empty.
 func (r *reader) hasInputColumn() bool {
-	if len(r.mapping) > 0 && r.mapping[0].field == "input" {
+	if r.mapsInput() {
 		return r.mapping[0].found
 	}
 	return namesAny(r.header, "input") && r.mapping == nil
@@ -209,7 +209,7 @@ func (r *reader) missingInputProblem(fields map[string]any, line int) error {
 			}
 		}
 		cause, fix := `this row has no "input"`, guess.PasteFix()
-		if len(r.mapping) > 0 && r.mapping[0].field == "input" {
+		if r.mapsInput() {
 			cause = fmt.Sprintf("this row has nothing at %q, which fields reads the input from", r.mapping[0].text)
 		}
 		if guess["input"] == "" {

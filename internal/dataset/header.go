@@ -39,8 +39,8 @@ func (r *reader) headerTests() []headerTest {
 	if len(r.mapping) > 0 {
 		tests = append(tests, func(cells []string) bool {
 			return !slices.ContainsFunc(r.mapping, func(m *mappedField) bool { return !names(cells, m) }) &&
-				(r.mapping[0].field == "input" || isHeader(cells))
-		}, func(cells []string) bool { return r.mapping[0].field == "input" && names(cells, r.mapping[0]) })
+				(r.mapsInput() || isHeader(cells))
+		}, func(cells []string) bool { return r.mapsInput() && names(cells, r.mapping[0]) })
 	}
 	return append(tests, isHeader,
 		func(cells []string) bool { return len(cells) > 1 && namesAny(cells, "transcript", "scenario") },
@@ -72,7 +72,7 @@ func (r *reader) noHeaderProblem(first []string, line int) error {
 		}
 	}
 	wanted := "input"
-	if len(r.mapping) > 0 && r.mapping[0].field == "input" {
+	if r.mapsInput() {
 		wanted = r.mapping[0].path[0]
 	}
 	return r.problem(line, fix+"\n    "+guess.String(), "no row names a column %q; the first has %s", wanted, listColumns(first))

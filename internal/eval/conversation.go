@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -108,7 +107,7 @@ func parseMock(entry any) (_ Mock, cause string) {
 	if result == nil {
 		mock.Result = "null"
 	}
-	arguments, isBool := fromJSONText(fields["arguments"]), true
+	arguments, isBool := decodeCell(fields["arguments"]), true
 	mock.Arguments, isMap = arguments.(map[string]any)
 	if fields["failed"] != nil {
 		mock.Failed, isBool = ParseBool(Text(fields["failed"]))
@@ -132,16 +131,7 @@ func (c *Case) listField(name string) []any {
 	if text, isText := value.(string); isText && strings.TrimSpace(text) == "" {
 		return nil
 	}
-	return asList(fromJSONText(value))
-}
-
-// fromJSONText decodes text that is a JSON list or object, and returns any other value as it is.
-func fromJSONText(value any) any {
-	var decoded any
-	if text, _ := value.(string); json.Valid([]byte(text)) && DecodeJSON([]byte(text), &decoded) == nil && IsNested(decoded) {
-		return decoded
-	}
-	return value
+	return asList(decodeCell(value))
 }
 
 // unknownKey names the first key that is not among the known ones, as the cause of a problem, or returns "".

@@ -1,5 +1,7 @@
 package eval
 
+import "slices"
+
 // Status says how a score came about.
 type Status string
 
@@ -99,6 +101,11 @@ func (d Definition) Worst() float64 {
 		return d.Max
 	}
 	return d.Min
+}
+
+// PassFail reports whether the scale runs from 0 to 1, and each of these scores is at one of its ends.
+func (d Definition) PassFail(scores []float64) bool {
+	return d.Min == 0 && d.Max == 1 && !slices.ContainsFunc(scores, func(score float64) bool { return score != 0 && score != 1 })
 }
 
 // Normalize maps a value to the range from 0, the worst end of its scale, to 1, the best.

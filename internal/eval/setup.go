@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -68,6 +69,11 @@ func (p Pick) IsZero() bool { return len(p.Cases) == 0 && p.Sample == 0 }
 
 // Partial reports whether the run was asked to cover only some of its dataset.
 func (s Setup) Partial() bool { return len(s.Tags) > 0 || s.Limit > 0 || !s.Pick.IsZero() }
+
+// TagsSelect reports whether the tags given to --tag select a case that has these. With none given, they select every case.
+func TagsSelect(given, own []string) bool {
+	return len(given) == 0 || slices.ContainsFunc(own, func(tag string) bool { return slices.Contains(given, tag) })
+}
 
 // Selection returns the flags that made the run partial, such as "--tag billing --sample 20", or "".
 func (s Setup) Selection() string {

@@ -71,7 +71,7 @@ func wrongBelow(d Definition) float64 {
 	case d.Type == "f1": // A right answer seldom has exactly the expected words.
 		return 0.5
 	case d.Max > 1 || d.Type == "by_type" && d.Judge != "":
-		return d.Min + 0.75*(d.Max-d.Min)
+		return d.Min + passMark*(d.Max-d.Min)
 	}
 	return d.Max
 }

@@ -85,9 +85,7 @@ func (d *decision) highestScoring(samples []*sample, value string, sign float64)
 
 // describeHistory compares a case's scores in words: "passed 15 of 15 before, failed 3 of 3 now".
 func describeHistory(before, now []float64, def eval.Definition) string {
-	atAnEnd := func(v float64) bool { return v == 0 || v == 1 }
-	passFail := def.Min == 0 && def.Max == 1 &&
-		!slices.ContainsFunc(slices.Concat(before, now), func(v float64) bool { return !atAnEnd(v) })
+	passFail := def.PassFail(slices.Concat(before, now))
 	describe := func(scores []float64, when string, ifMixed string) string {
 		n, low, high := len(scores), slices.Min(scores), slices.Max(scores)
 		passed := 0

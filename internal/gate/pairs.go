@@ -130,9 +130,8 @@ func (d *decision) matchDerivedIDs(unmatched map[string]*storedCase) {
 
 // selects reports whether a run's flags would certainly have selected the case.
 func selects(setup eval.Setup, c *storedCase) bool {
-	chosen := func(tag string) bool { return slices.Contains(setup.Tags, tag) }
 	picked := setup.Pick.Sample == 0 && (len(setup.Pick.Cases) == 0 || slices.Contains(setup.Pick.Cases, c.id))
-	return picked && setup.Limit == 0 && (len(setup.Tags) == 0 || slices.ContainsFunc(c.tags, chosen))
+	return picked && setup.Limit == 0 && eval.TagsSelect(setup.Tags, c.tags)
 }
 
 func (d *decision) matchCases(ctx context.Context) error {

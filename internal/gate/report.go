@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -167,12 +168,18 @@ type CaseChange struct {
 	Confirmed bool `json:"confirmed,omitzero"`
 }
 
+// Outputs returns the case's two outputs, in parts where the report has them.
+func (c *CaseChange) Outputs() (before, after *eval.Output) {
+	return cmp.Or(c.Old, &eval.Output{Text: c.OldOutput}), cmp.Or(c.New, &eval.Output{Text: c.NewOutput})
+}
+
 // BrokenUnconfirmed reports whether every rule passed, and each broken case may only have had bad luck.
 func (r *Report) BrokenUnconfirmed() bool {
 	return r.Verdict == Pass && !slices.ContainsFunc(r.Broken, func(c CaseChange) bool { return c.Confirmed })
 }
 
-// BeyondLimit reports whether the measured change is beyond the rule's limit, whatever the verdict.
+// BeyondLimit reports whether the measured change is beyond the rule's limit. Chance can excuse such a change,
+// and errors or edited cases can leave a rule inconclusive without one.
 func (o Outcome) BeyondLimit() bool {
 	return o.Delta != nil &&
 		(o.Rule.MaxDrop != nil && -*o.Delta > *o.Rule.MaxDrop+tolerance || o.Rule.MaxRise != nil && *o.Delta > *o.Rule.MaxRise+tolerance)

@@ -77,7 +77,7 @@ func Causes(run *eval.Run, c gate.CaseChange) (causes []Cause) {
 	if len(c.OldScores) == 0 {
 		return causes
 	}
-	before, after := outputOf(c.Old, c.OldOutput), outputOf(c.New, c.NewOutput)
+	before, after := c.Outputs()
 	// An output that is a JSON list is a ranking only to a suite that scores retrieval.
 	if k := eval.TopK(run.Definitions); k > 0 || after.Documents != nil {
 		if moved := eval.CompareTopK(before, after, k); moved != nil {
@@ -93,11 +93,4 @@ func Causes(run *eval.Run, c gate.CaseChange) (causes []Cause) {
 // HasSteps reports whether two outputs can differ in more than their last answer: one has a tool call, or after has several replies.
 func HasSteps(before, after *eval.Output) bool {
 	return len(before.ToolCalls)+len(after.ToolCalls) > 0 || len(after.Trace.Replies()) > 1
-}
-
-func outputOf(parts *eval.Output, text string) *eval.Output {
-	if parts == nil {
-		return &eval.Output{Text: text}
-	}
-	return parts
 }

@@ -36,7 +36,7 @@ func Headline(report *gate.Report) (Tone, string) {
 		return Good, "PASS: " + report.Suite
 	case report.Accepted != "":
 		return Warning, fmt.Sprintf("ACCEPTED: %s %s%s", report.Suite, failed, on)
-	case report.Verdict == gate.Inconclusive && !slices.ContainsFunc(deciding(report), beyondLimit):
+	case report.Verdict == gate.Inconclusive && !slices.ContainsFunc(deciding(report), gate.Outcome.BeyondLimit):
 		return Warning, fmt.Sprintf("INCONCLUSIVE: %s may have regressed%s", report.Suite, on)
 	case report.Verdict == gate.Inconclusive:
 		return Warning, fmt.Sprintf("INCONCLUSIVE: %s dropped%s, but that could be chance", report.Suite, on)
@@ -47,13 +47,6 @@ func Headline(report *gate.Report) (Tone, string) {
 // deciding returns the rules that gave a report its verdict, unless that is a pass.
 func deciding(report *gate.Report) []gate.Outcome {
 	return slices.DeleteFunc(slices.Clone(report.Regressions), func(o gate.Outcome) bool { return o.Verdict != report.Verdict })
-}
-
-// beyondLimit reports whether a value moved by more than its rule allows. Errors or edited cases can leave a rule
-// inconclusive when it did not.
-func beyondLimit(o gate.Outcome) bool {
-	drop, rise := o.Rule.MaxDrop, o.Rule.MaxRise
-	return o.Delta != nil && (drop != nil && -*o.Delta > *drop || rise != nil && *o.Delta > *rise)
 }
 
 // brokenBound describes the min or max that a rule failed, as in "below the minimum of 0.9". It is empty if there is none.
@@ -116,7 +109,7 @@ func describeFigures(rules []gate.Outcome) string {
 	switch {
 	case brokenBound(o) != "":
 		return fmt.Sprintf("%s is %s, %s", subject, after, brokenBound(o))
-	case o.Verdict == gate.Inconclusive && !beyondLimit(o):
+	case o.Verdict == gate.Inconclusive && !o.BeyondLimit():
 		return ""
 	case o.BaselineValue == nil || before == after:
 		return fmt.Sprintf("%s is %s", subject, after)

@@ -53,7 +53,7 @@ func (j *Job) filter() func(*eval.Case) bool {
 		if j.outputs != nil && j.outputs[c.ID] == nil || len(picked) > 0 && !picked[c.ID] {
 			return false
 		}
-		return len(tags) == 0 || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(tags, tag) })
+		return eval.TagsSelect(tags, c.Tags)
 	}
 }
 

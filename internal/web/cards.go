@@ -22,7 +22,7 @@ func newCaseCard(run *eval.Run, c gate.CaseChange, l *listing) caseCard {
 	if len(c.OldScores) > 0 {
 		card.Diff = diffWords("", c.OldOutput, c.NewOutput).abridged()
 	}
-	_, after := changedOutputs(&c)
+	_, after := c.Outputs()
 	card.IsRanking = after.Documents == nil && slices.ContainsFunc(card.Causes, func(v causeView) bool { return v.Label == documentsCause })
 	return card
 }

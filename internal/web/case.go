@@ -94,7 +94,7 @@ func (p *casePage) compareOutputs(c caseData, relevant []string, k int) {
 	var oldText, newText string
 	switch {
 	case c.change != nil && len(c.change.OldScores) > 0 && hasTexts(c.change):
-		old, now = changedOutputs(c.change)
+		old, now = c.change.Outputs()
 		oldText, newText = c.change.OldOutput, c.change.NewOutput
 	case len(c.before.results) > 0 && len(c.now.results) > 0:
 		old, now = &c.before.results[0].Output, &c.now.results[0].Output

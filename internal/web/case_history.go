@@ -42,8 +42,7 @@ func newScoreGroup(caption string, scores []float64, d eval.Definition, passFail
 
 // newMetricHistory draws past, whose last list belongs to the last of recordings. recordings may be too few, or none.
 func newMetricHistory(d eval.Definition, past [][]float64, recordings []eval.Recording, now, retries []float64) metricHistory {
-	between := func(score float64) bool { return score != 0 && score != 1 }
-	passFail := d.Min == 0 && d.Max == 1 && !slices.ContainsFunc(slices.Concat(slices.Concat(past...), now, retries), between)
+	passFail := d.PassFail(slices.Concat(slices.Concat(past...), now, retries))
 	h := metricHistory{Metric: d.Name}
 	for i, scores := range past {
 		g := newScoreGroup("before", scores, d, passFail)

@@ -32,11 +32,6 @@ func causeViews(run *eval.Run, c gate.CaseChange, stepHref string) (all []causeV
 	return all
 }
 
-// changedOutputs returns the two outputs that a report shows for a case.
-func changedOutputs(c *gate.CaseChange) (before, after *eval.Output) {
-	return cmp.Or(c.Old, &eval.Output{Text: c.OldOutput}), cmp.Or(c.New, &eval.Output{Text: c.NewOutput})
-}
-
 // indexOfOutput finds the sample that a report's output was taken from, or returns -1. Of equal outputs it takes the worst,
 // or with best the best.
 func (d caseSamples) indexOfOutput(output *eval.Output, metric eval.Definition, best bool) (found int) {
@@ -60,7 +55,7 @@ func (d caseSamples) indexOfOutput(output *eval.Output, metric eval.Definition, 
 // markDivergence marks the first step at which a broken case leaves its passing run, in both runs' samples. It adds to the
 // page what the runs lack: a retry, which only the report keeps, or the passing run of a baseline that is not at hand.
 func (c caseData) markDivergence(run *eval.Run, now, before *sampleSet) {
-	passing, broken := changedOutputs(c.change)
+	passing, broken := c.change.Outputs()
 	d, differ := eval.FirstDivergence(broken, passing)
 	if !differ {
 		return

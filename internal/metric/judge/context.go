@@ -38,11 +38,7 @@ func noteWhoseContext(s *eval.Sample, scores []eval.Score) []eval.Score {
 type contextPrecision struct{ userRubric *template.Template }
 
 func newContextPrecision(s Settings, env metric.Env) (metric.Metric, error) {
-	userRubric, err := judgekit.ParseTemplate(s.Rubric)
-	if err != nil {
-		return nil, err
-	}
-	return newJudge(contextPrecision{userRubric}, s, env)
+	return newJudgeWithRubric(s, env, func(rubric *template.Template) grader { return contextPrecision{rubric} })
 }
 
 func (contextPrecision) values() []eval.Definition {
@@ -120,11 +116,7 @@ func (p contextPrecision) grade(ctx context.Context, in *metric.Input, model jud
 type contextRecall struct{ groundedness }
 
 func newContextRecall(s Settings, env metric.Env) (metric.Metric, error) {
-	userRubric, err := judgekit.ParseTemplate(s.Rubric)
-	if err != nil {
-		return nil, err
-	}
-	return newJudge(contextRecall{groundedness{userRubric}}, s, env)
+	return newJudgeWithRubric(s, env, func(rubric *template.Template) grader { return contextRecall{groundedness{rubric}} })
 }
 
 func (contextRecall) values() []eval.Definition {

@@ -20,11 +20,16 @@ import (
 type groundedness struct{ userRubric *template.Template }
 
 func newGroundedness(s Settings, env metric.Env) (metric.Metric, error) {
-	userRubric, err := judgekit.ParseTemplate(s.Rubric)
+	return newJudgeWithRubric(s, env, func(rubric *template.Template) grader { return groundedness{rubric} })
+}
+
+// newJudgeWithRubric is newJudge for a grader that needs nothing but the user's rubric, which may be nil.
+func newJudgeWithRubric(s Settings, env metric.Env, newGrader func(rubric *template.Template) grader) (metric.Metric, error) {
+	rubric, err := judgekit.ParseTemplate(s.Rubric)
 	if err != nil {
 		return nil, err
 	}
-	return newJudge(groundedness{userRubric}, s, env)
+	return newJudge(newGrader(rubric), s, env)
 }
 
 func (groundedness) values() []eval.Definition {
