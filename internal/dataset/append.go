@@ -87,11 +87,6 @@ func (s Source) CheckAppend() error {
 	return err
 }
 
-// Append is Source.Append for a dataset that no suite describes.
-func Append(path, encoding string, rows []map[string]any) ([]*eval.Case, error) {
-	return Source{Path: path, Encoding: encoding}.Append(rows)
-}
-
 // appendToFile is appendCases for a file that may be gzipped, or have its own names for the fields.
 func (r *reader) appendToFile(old []byte, cases []*eval.Case) ([]byte, error) {
 	stored, err := r.asStored(cases)

@@ -34,7 +34,7 @@ func TestEveryFormatHoldsAttachments(t *testing.T) {
 	}
 	for _, name := range []string{"new.jsonl", "new.json", "new.csv", "new.tsv", "new.yaml", "new.xlsx"} {
 		files = append(files, filepath.Join(dir, name))
-		if _, err := Append(filepath.Join(dir, name), "", []map[string]any{want.Fields}); err != nil {
+		if _, err := (Source{Path: filepath.Join(dir, name)}).Append([]map[string]any{want.Fields}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -113,14 +113,14 @@ func TestAppendedTextNeverBecomesAnAttachment(t *testing.T) {
 	testkit.Write(t, dir, "private.png", media.PNG(8, 8, 1))
 	rows := []map[string]any{{"input": media.UserMessage(imageAt("private.png"))}}
 	for _, name := range []string{"cases.csv", "cases.xlsx"} {
-		_, err := Append(filepath.Join(dir, name), "", rows)
+		_, err := (Source{Path: filepath.Join(dir, name)}).Append(rows)
 		_, absent := os.Stat(filepath.Join(dir, name))
 		if err == nil || !strings.Contains(err.Error(), "conversation with attachments") || absent == nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 	path := filepath.Join(dir, "cases.jsonl")
-	if _, err := Append(path, "", rows); err != nil || mustRead(t, path, "")[0].Attachments() != nil {
+	if _, err := (Source{Path: path}).Append(rows); err != nil || mustRead(t, path, "")[0].Attachments() != nil {
 		t.Errorf("as JSONL the text must stay text: %v", err)
 	}
 }

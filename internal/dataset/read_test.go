@@ -19,7 +19,7 @@ import (
 
 // readAll returns a file's cases, and its problems with the folder left out.
 func readAll(path, encoding string) (cases []*eval.Case, problems string) {
-	for c, err := range Read(path, encoding) {
+	for c, err := range (Source{Path: path, Encoding: encoding}).Cases() {
 		if err != nil {
 			problems += strings.ReplaceAll(err.Error(), filepath.Dir(path)+string(filepath.Separator), "") + "\n"
 			continue
@@ -269,7 +269,7 @@ func TestReadStopsWhenTheCallerDoes(t *testing.T) {
 		"a.jsonl": rowA + "\n" + rowB, "a.json": "[" + rowA + "," + rowB + "]", "a.csv": cleanCSV, "a.yaml": yamlRows,
 	} {
 		calls := 0
-		Read(testkit.Write(t, t.TempDir(), name, content), "")(func(*eval.Case, error) bool { calls++; return false })
+		Source{Path: testkit.Write(t, t.TempDir(), name, content)}.Cases()(func(*eval.Case, error) bool { calls++; return false })
 		if calls != 1 {
 			t.Errorf("%s went on for %d rows", name, calls)
 		}
@@ -310,14 +310,14 @@ func BenchmarkRead(b *testing.B) {
 	}
 	for _, name := range []string{"jsonl", "json", "csv", "yaml", "xlsx"} {
 		path := filepath.Join(b.TempDir(), "a."+name)
-		if _, err := Append(path, "", rows); err != nil {
+		if _, err := (Source{Path: path}).Append(rows); err != nil {
 			b.Fatal(err)
 		}
 		b.Run(name, func(b *testing.B) {
 			info, _ := os.Stat(path)
 			b.SetBytes(info.Size())
 			for b.Loop() {
-				for _, err := range Read(path, "") {
+				for _, err := range (Source{Path: path}).Cases() {
 					if err != nil {
 						b.Fatal(err)
 					}

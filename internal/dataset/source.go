@@ -27,11 +27,6 @@ type Source struct {
 	Find eval.AttachmentFinder
 }
 
-// Read streams the cases of a dataset that no suite describes.
-func Read(path, encoding string) iter.Seq2[*eval.Case, error] {
-	return Source{Path: path, Encoding: encoding}.Cases()
-}
-
 // Cases streams the cases in order. Rows with one id and different draws come as one case with Trials, in the place of the first.
 //
 // An error is a problem.List and comes with a nil case. After an invalid row, reading continues if the next row can be found. A

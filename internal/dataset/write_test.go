@@ -65,7 +65,7 @@ func TestAppendedCasesReadBack(t *testing.T) {
 			if old != "" {
 				before, _ = readAll(testkit.Write(t, filepath.Dir(path), name, old), "")
 			}
-			added, err := Append(path, "", trickyRows())
+			added, err := (Source{Path: path}).Append(trickyRows())
 			if err != nil || len(added) != len(trickyTexts)+1 {
 				t.Fatalf("added %d: %v", len(added), err)
 			}
@@ -73,7 +73,7 @@ func TestAppendedCasesReadBack(t *testing.T) {
 				t.Errorf("got\n%swant\n%s", got, want)
 			}
 			sameContent := map[string]any{"id": "other", "input": added[len(added)-1].Fields["input"]}
-			if again, err := Append(path, "", append(trickyRows(), sameContent)); len(again) > 0 || err != nil {
+			if again, err := (Source{Path: path}).Append(append(trickyRows(), sameContent)); len(again) > 0 || err != nil {
 				t.Errorf("the same rows again add %d: %v", len(again), err)
 			}
 			if left, _ := os.ReadDir(filepath.Dir(path)); len(left) != 1 {
@@ -94,7 +94,7 @@ func TestAppendKeepsWhatWasWritten(t *testing.T) {
 			encode(korean.EUCKR, "제목\nInput;ID;added_by\n\"질문\";a;\n새 질문;n;kim\n")},
 	} {
 		path := testkit.Write(t, t.TempDir(), c.name, c.old)
-		if _, err := Append(path, c.encoding, row); err != nil || contentOf(path) != c.want {
+		if _, err := (Source{Path: path, Encoding: c.encoding}).Append(row); err != nil || contentOf(path) != c.want {
 			t.Errorf("%s is now %q, %v; want %q", c.name, contentOf(path), err, c.want)
 		}
 	}
@@ -109,7 +109,7 @@ func TestAppendThatFailsChangesNothing(t *testing.T) {
 		{"a.xlsx", "", "", strings.Repeat("x", 40_000), "holds at most 32767 characters"},
 	} {
 		path := testkit.Write(t, t.TempDir(), c.name, c.old)
-		_, err := Append(path, c.encoding, []map[string]any{{"input": c.input}})
+		_, err := (Source{Path: path, Encoding: c.encoding}).Append([]map[string]any{{"input": c.input}})
 		if _, ok := problem.As(err); !ok || !strings.Contains(err.Error(), c.want) || contentOf(path) != c.old {
 			t.Errorf("%s: %v, and the file is %q", c.name, err, contentOf(path))
 		}
@@ -123,7 +123,7 @@ func TestConcurrentAppendsLoseNothing(t *testing.T) {
 	var all sync.WaitGroup
 	for i := range writers {
 		all.Go(func() {
-			if _, err := Append(path, "", []map[string]any{{"input": fmt.Sprint(i)}, {"input": "shared"}}); err != nil {
+			if _, err := (Source{Path: path}).Append([]map[string]any{{"input": fmt.Sprint(i)}, {"input": "shared"}}); err != nil {
 				t.Error(err)
 			}
 		})

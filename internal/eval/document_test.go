@@ -87,6 +87,12 @@ func TestCompareTopK(t *testing.T) {
 	}
 }
 
+func splitWrongAnswers(definitions []eval.Definition, results []eval.Result) *eval.WrongAnswers {
+	split := eval.NewWrongAnswers(definitions)
+	split.Add(results)
+	return split
+}
+
 func TestSplitWrongAnswers(t *testing.T) {
 	recall := eval.Definition{Name: "recall", Type: "retrieval", Main: true, Max: 1, TopK: 3}
 	judge := eval.Definition{Name: "right", Type: "llm_judge", Main: true, Min: 1, Max: 5}
@@ -101,12 +107,12 @@ func TestSplitWrongAnswers(t *testing.T) {
 	} {
 		results = append(results, eval.Result{Scores: scores})
 	}
-	testkit.Equal(t, "split", *eval.SplitWrongAnswers(definitions, results), eval.WrongAnswers{
+	testkit.Equal(t, "split", *splitWrongAnswers(definitions, results), eval.WrongAnswers{
 		Answer: "right", Recall: "recall", K: 3, WrongBelow: 4, Samples: 5, NotRetrieved: 1, RetrievedButWrong: 2, PartlyRetrieved: 1,
 		Unknown: 1,
 	})
 	judge.PassAt = new(2.0)
-	testkit.Equal(t, "wrong under min: 2", eval.SplitWrongAnswers([]eval.Definition{recall, judge}, results).Wrong(), 3)
-	testkit.Equal(t, "with no retrieval", eval.SplitWrongAnswers([]eval.Definition{judge}, results), nil)
-	testkit.Equal(t, "with no answer", eval.SplitWrongAnswers([]eval.Definition{recall}, results), nil)
+	testkit.Equal(t, "wrong under min: 2", splitWrongAnswers([]eval.Definition{recall, judge}, results).Wrong(), 3)
+	testkit.Equal(t, "with no retrieval", splitWrongAnswers([]eval.Definition{judge}, results), nil)
+	testkit.Equal(t, "with no answer", splitWrongAnswers([]eval.Definition{recall}, results), nil)
 }

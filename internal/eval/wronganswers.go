@@ -76,13 +76,6 @@ func wrongBelow(d Definition) float64 {
 	return d.Max
 }
 
-// SplitWrongAnswers splits the wrong answers among results. It returns nil as NewWrongAnswers does.
-func SplitWrongAnswers(definitions []Definition, results []Result) *WrongAnswers {
-	split := NewWrongAnswers(definitions)
-	split.Add(results)
-	return split
-}
-
 // Add counts results. w may be nil.
 func (w *WrongAnswers) Add(results []Result) {
 	if w == nil {

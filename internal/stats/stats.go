@@ -96,17 +96,6 @@ func BinomialAtLeast(k, n int, p float64) float64 {
 // BinomialAtMost returns P(Bin(n, p) ≤ k).
 func BinomialAtMost(k, n int, p float64) float64 { return BinomialAtLeast(n-k, n, 1-p) }
 
-// PoissonAtLeast returns P(Poisson(mean) ≥ k).
-func PoissonAtLeast(k int, mean float64) float64 {
-	switch {
-	case k <= 0:
-		return 1
-	case mean <= 0:
-		return 0
-	}
-	return mathext.GammaIncReg(float64(k), mean)
-}
-
 // Choose returns the binomial coefficient C(n, k), or +Inf where it overflows.
 func Choose(n, k int) float64 {
 	if k < 0 || k > n {

@@ -20,7 +20,7 @@ func receiptCases(t *testing.T) (dir string, cases []*eval.Case) {
 	dir = t.TempDir()
 	testkit.Write(t, dir, "data/receipt.png", media.PNG(4, 4, 1))
 	rows := `{"input": ` + media.UserMessage(`"Total?"`, `{"type": "image", "path": "receipt.png"}`) + "}\n" + `{"input": "Hello"}`
-	for c, err := range dataset.Read(testkit.Write(t, dir, "data/cases.jsonl", rows), "") {
+	for c, err := range (dataset.Source{Path: testkit.Write(t, dir, "data/cases.jsonl", rows)}).Cases() {
 		if err != nil {
 			t.Fatal(err)
 		}

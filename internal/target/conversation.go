@@ -61,8 +61,6 @@ func newConversation(inner Target, s Settings, env Env, p prompts, problems *pro
 	return t
 }
 
-func (t *conversation) unwrap() Target { return t.Target }
-
 func (t *conversation) Describe() (string, eval.Setup) {
 	name, setup := t.Target.Describe()
 	parts := []any{setup.Fingerprint, t.MaxTurns}

@@ -105,10 +105,10 @@ func New(s Settings, env Env) (Target, error) {
 	return target, nil
 }
 
-// unwrap returns the model, application or recorded outputs behind a conversation or a tool loop.
+// unwrap returns the model, application or recorded outputs behind a conversation.
 func unwrap(t Target) Target {
-	if wrapper, wraps := t.(interface{ unwrap() Target }); wraps {
-		return unwrap(wrapper.unwrap())
+	if c, isConversation := t.(*conversation); isConversation {
+		return c.Target
 	}
 	return t
 }

@@ -55,7 +55,7 @@ func loadImported(dir string, result *Result) error {
 	}
 	defer s.Close()
 	var problems problem.List
-	for c, err := range dataset.Read(s.Dataset, "") {
+	for c, err := range (dataset.Source{Path: s.Dataset}).Cases() {
 		if problems.Add(err); err == nil {
 			problems = append(problems, s.Metrics[0].Metric.Needs(c).Problems...)
 		}
