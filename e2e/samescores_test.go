@@ -44,6 +44,7 @@ var metricSets = []metricSet{
   - {type: classify}
   - {type: contains, value: FORBIDDEN, not: true, required: true}
   - {type: regex, pattern: '(?i)sorry'}
+  - {type: free_of}
   - {type: f1}
   - {type: bleu}
   - {type: chrf}

@@ -26,6 +26,10 @@ func (r *runState) nextSteps(v report.View) (steps []report.NextStep) {
 		if len(v.Worst) > 0 && len(r.Options.Pick.Cases) != 1 && r.OutputsFile == "" {
 			add("To see the worst case in full", "run", "--case", v.Worst[0].CaseID, "--verbose")
 		}
+		if len(v.Run.Failures) > 0 {
+			command := slices.Concat([]string{"assay", "failures", v.Run.ID}, r.GlobalFlags)
+			steps = append(steps, report.NextStep{Purpose: "To see examples of each kind of failure", Command: shellLine(command)})
+		}
 	case v.Gate.Passed:
 		if !full {
 			add("To check every case", "test", readsBaseline...)
@@ -73,7 +77,10 @@ func (r *runState) commandLine(command string, flags ...string) string {
 	if model := r.Options.Model; model != "" {
 		words = append(words, "--model", model)
 	}
-	words = slices.Concat(words, flags, r.GlobalFlags)
+	return shellLine(slices.Concat(words, flags, r.GlobalFlags))
+}
+
+func shellLine(words []string) string {
 	for i, word := range words {
 		words[i] = ShellWord(word)
 	}

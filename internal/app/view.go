@@ -60,9 +60,9 @@ func runToView(ctx context.Context, st *store.Store, name string) (*eval.Run, er
 	if fileExists(name) || filepath.Ext(name) != "" {
 		return runfile.Read(name)
 	}
-	missing := problem.New("there is no run to view", "make one with assay test or assay run, or name the store that has it with --store")
+	missing := problem.New("there is no run yet", "make one with assay test or assay run, or name the store that has it with --store")
 	if name != "" {
-		missing = problem.New(eval.Quote(name)+" is neither a file nor the id of a run in the store", "leave it out to view the newest run")
+		missing = problem.New(eval.Quote(name)+" is neither a file nor the id of a run in the store", "leave it out for the newest run")
 	}
 	if st == nil {
 		return nil, missing

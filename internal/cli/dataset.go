@@ -12,9 +12,9 @@ import (
 )
 
 func newDataset(c *console) *cobra.Command {
-	return group("dataset", "Check, compare and add to a dataset, or write a sheet of outputs to label",
+	return group("dataset", "Make a dataset from logs, check, compare or add to one, or write a sheet of outputs to label",
 		"  assay dataset check evals/datasets/qa.jsonl",
-		newDatasetAdd(c), newDatasetCheck(c), newDatasetDiff(c), newDatasetSample(c), newDatasetStats(c))
+		newDatasetAdd(c), newDatasetCheck(c), newDatasetDiff(c), newDatasetFrom(c), newDatasetSample(c), newDatasetStats(c))
 }
 
 // datasetFlags adds the flags that dataset check, stats and diff share.

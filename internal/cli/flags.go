@@ -61,6 +61,11 @@ func forceFlag(cmd *cobra.Command, force *bool) {
 // requestFlags adds the flags of every command that calls models, but for --output.
 func requestFlags(cmd *cobra.Command, request *app.Request) {
 	configFlag(cmd, &request.Config, true)
+	costFlags(cmd, request)
+}
+
+// costFlags is requestFlags without --config.
+func costFlags(cmd *cobra.Command, request *app.Request) {
 	forceFlag(cmd, &request.Force)
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "estimate the calls, tokens and cost without calling a model")
 	cmd.Flags().BoolVar(&request.Cost.Batch, "batch", false, "use the providers' batch APIs, at their lower rates")

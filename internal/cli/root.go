@@ -80,7 +80,7 @@ func (c *console) root() *cobra.Command {
 			"(default $ASSAY_STORE, or "+store.DefaultLocation+")")
 	root.PersistentFlags().StringVar(&c.envFile.path, "env-file", ".env", "fill the environment variables that are unset from this `FILE`")
 	root.AddCommand(newInit(c), newTest(c), newRun(c), newBaseline(c), newView(c), newCheck(c), newCompare(c), newCalibrate(c),
-		newReport(c), newDataset(c), newCache(c), newImport(c), newSchema(c), newServe(c), newWorker(c))
+		newFailures(c), newReport(c), newDataset(c), newCache(c), newImport(c), newSchema(c), newServe(c), newWorker(c))
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(assay completion bash)"

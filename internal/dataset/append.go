@@ -27,12 +27,29 @@ import (
 // Either every row is added or the file is untouched, even if other processes append at the same time. No attachment is opened. A
 // mistake in the file or in a row is returned as a problem.List.
 func (s Source) Append(rows []map[string]any) ([]*eval.Case, error) {
-	path := s.Path
-	switch formatOf(path) {
+	return s.write(rows, os.ReadFile)
+}
+
+// Replace is Append, but drops whatever the file held.
+func (s Source) Replace(rows []map[string]any) ([]*eval.Case, error) {
+	return s.write(rows, func(string) ([]byte, error) { return nil, nil })
+}
+
+// CheckFormat returns a problem.List unless cases can be written to a file with this extension.
+func (s Source) CheckFormat() error {
+	switch formatOf(s.Path) {
 	case formatUnknown:
-		return nil, problem.List{unknownFormatProblem(path)}
+		return problem.List{unknownFormatProblem(s.Path)}
 	case formatParquet:
-		return nil, problem.List{problem.InFile(path, "cases cannot be added to a Parquet file", "keep a dataset that grows as JSONL")}
+		return problem.List{problem.InFile(s.Path, "cases cannot be added to a Parquet file", "keep a dataset that grows as JSONL")}
+	}
+	return nil
+}
+
+func (s Source) write(rows []map[string]any, readOld func(path string) ([]byte, error)) ([]*eval.Case, error) {
+	path := s.Path
+	if err := s.CheckFormat(); err != nil {
+		return nil, err
 	}
 	file := path
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -43,7 +60,7 @@ func (s Source) Append(rows []map[string]any) ([]*eval.Case, error) {
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
 	defer unlock()
-	old, err := os.ReadFile(file)
+	old, err := readOld(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

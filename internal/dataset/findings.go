@@ -87,7 +87,7 @@ func (f *Findings) checkDuplicate(c *eval.Case) {
 		if name == "input" {
 			value = c.InputIdentity()
 		}
-		switch text := normalizeText(eval.Text(value)); {
+		switch text := NormalizeText(eval.Text(value)); {
 		case text == "" || eval.IsBookkeeping(name):
 		case slices.Contains([]string{"expected", "must_include", "max_lines", "test", "checks"}, name):
 			answer[name] = text
@@ -106,8 +106,8 @@ func (f *Findings) checkDuplicate(c *eval.Case) {
 	f.byQuestion[key] = this
 }
 
-// normalizeText folds case and spacing and trims final punctuation. It keeps other punctuation, since 1+1 and 1-1 are different.
-func normalizeText(text string) string {
+// NormalizeText folds case and spacing and trims final punctuation. It keeps other punctuation, since 1+1 and 1-1 are different.
+func NormalizeText(text string) string {
 	text = strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(text))), " ")
 	if trimmed := strings.TrimRight(text, " .?!。"); trimmed != "" {
 		return trimmed

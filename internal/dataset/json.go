@@ -21,9 +21,8 @@ const jsonSpace = " \t\r\n\ufeff"
 // readJSONLines parses each line separately, so that an invalid line does not hide the others.
 func (r *reader) readJSONLines(text *bufio.Reader) error {
 	head, _ := text.Peek(bufferSize)
-	first, _, _ := bytes.Cut(bytes.TrimLeft(head, jsonSpace), []byte("\n"))
-	if bytes.HasPrefix(first, []byte("[")) || string(bytes.TrimSpace(first)) == "{" || bytes.Contains(first, []byte("\r{")) {
-		return r.readJSON(text) // an array, indented objects, or lines that end in CR alone
+	if isOneDocument(head) {
+		return r.readJSON(text)
 	}
 	var parser jsonParser
 	for line := 1; ; line++ {
@@ -40,6 +39,12 @@ func (r *reader) readJSONLines(text *bufio.Reader) error {
 			return err
 		}
 	}
+}
+
+// isOneDocument reports whether a file starts with an array, an indented object, or lines that end in CR alone.
+func isOneDocument(head []byte) bool {
+	first, _, _ := bytes.Cut(bytes.TrimLeft(head, jsonSpace), []byte("\n"))
+	return bytes.HasPrefix(first, []byte("[")) || string(bytes.TrimSpace(first)) == "{" || bytes.Contains(first, []byte("\r{"))
 }
 
 // readLine returns the next line, which is valid until the next read. A bufio.Scanner would be slow on a long line, since it searches
@@ -188,6 +193,9 @@ func (s jsonStream) readCase() error {
 	}
 	if err := s.checkEncoding(text, line); err != nil {
 		return err
+	}
+	if s.takeValue != nil {
+		return s.takeValue(value, line)
 	}
 	return s.addRow(value, line)
 }

@@ -29,6 +29,8 @@ type reader struct {
 	Source
 	yield   func(*eval.Case, error) bool
 	yielded bool
+	// takeValue, if not nil, gets each JSON value in place of addRow.
+	takeValue func(value any, line int) error
 	// seen has the hash of each id so far. It is nil where ids may repeat.
 	seen    map[uint64]firstUse
 	mapping []*mappedField

@@ -37,6 +37,10 @@ type Run struct {
 	Errors  int `json:"errors"`
 	CutOff  int `json:"cut_off,omitzero"`
 	Refused int `json:"refused,omitzero"`
+	// Failures counts the cases with each kind of failure that needs no model to find, the commonest first.
+	// Their shares are of the cases that were answered: all but the Unanswered, whose every sample failed.
+	Failures   []FailureCount `json:"failure_kinds,omitempty"`
+	Unanswered int            `json:"unanswered_cases,omitzero"`
 	Summary
 	ByTag        map[string]Summary `json:"by_tag,omitempty"`
 	ByDifficulty map[string]Summary `json:"by_difficulty,omitempty"`
@@ -64,6 +68,12 @@ type Run struct {
 	Results []Result `json:"per_case_results,omitzero"`
 	// Stream, if not nil, reads the results of a run whose Results are nil. EachResult works either way.
 	Stream ResultStream `json:"-"`
+}
+
+// FailureCount is how many cases have one kind of failure in any of their samples.
+type FailureCount struct {
+	Kind  string `json:"name"`
+	Cases int    `json:"count"`
 }
 
 // Definition returns the definition of the named value.

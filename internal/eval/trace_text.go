@@ -67,7 +67,7 @@ var lineBreaks = strings.NewReplacer("\r\n", "\n   | ", "\n", "\n   | ", "\r", "
 // entries renders each step, with results and documents cut to resultLimit characters, and other texts to textLimit.
 func (t Trace) entries(resultLimit, textLimit int) []string {
 	show := func(text string, limit int) string {
-		return lineBreaks.Replace(cutMiddle(strings.TrimSpace(text), limit))
+		return lineBreaks.Replace(CutMiddle(strings.TrimSpace(text), limit))
 	}
 	entries := make([]string, len(t))
 	for i := range t {
@@ -122,8 +122,8 @@ func withoutTrailingZeros(leaf any) any {
 	return leaf
 }
 
-// cutMiddle shortens a text to about limit characters. It keeps both ends, since an error or a conclusion often comes last.
-func cutMiddle(text string, limit int) string {
+// CutMiddle shortens a text to about limit characters. It keeps both ends, since an error or a conclusion often comes last.
+func CutMiddle(text string, limit int) string {
 	const markLength = 40
 	if len(text) <= limit {
 		return text

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -82,6 +83,7 @@ func (e *Event) Sample() (*eval.Sample, error) {
 		Text: e.Output, ToolCalls: e.ToolCalls, Context: e.Context, LatencyMS: e.LatencyMS, CostUSD: e.CostUSD,
 		InputTokens: e.InputTokens, OutputTokens: e.OutputTokens, Tokens: e.Tokens,
 	}}
+	llm.MarkEnding(&sample.Output, e.Fields)
 	if e.Fields["documents"] != nil {
 		documents, _ := eval.ParseDocuments(e.Fields["documents"]) // In another form they are the sender's own field.
 		sample.SetDocuments(documents)

@@ -67,3 +67,11 @@ func ParseFinishReason(word string) (finish Finish, unknown string) {
 
 // Failed reports whether the ending makes the call an error.
 func (f Finish) Failed() bool { return f == ServerFailed || f == ModelFailed }
+
+// MarkEnding marks an output as cut off or refused if a case's or an event's finish_reason says so.
+func MarkEnding(o *eval.Output, fields map[string]any) {
+	if reason, given := fields["finish_reason"].(string); given {
+		finish, _ := ParseFinishReason(reason)
+		o.CutOff, o.Refused = finish == CutOff, finish == Refused
+	}
+}

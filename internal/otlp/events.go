@@ -21,7 +21,7 @@ func (t *Trace) CallEvent(c *Call) *event.Event {
 	e := &event.Event{
 		RequestID: t.ID + "-" + c.ID, TraceID: t.ID, Time: eventTime(c.End), Input: eventInput(c.Input), Output: answer(c.Reply),
 		ToolCalls: c.Reply.ToolCalls, Model: c.Model, LatencyMS: milliseconds(c.Start, c.End), CostUSD: c.CostUSD,
-		InputTokens: c.Tokens.Input, OutputTokens: c.Tokens.Output, Tokens: c.Tokens.Input + c.Tokens.Output,
+		InputTokens: c.Tokens.Input, OutputTokens: c.Tokens.Output, Tokens: c.Tokens.Input + c.Tokens.Output, Fields: c.ending(),
 	}
 	labels := c.Span
 	for s, depth := t.byID[c.Parent], 0; s != nil && depth < maxDepth; s, depth = t.byID[s.Parent], depth+1 {
@@ -65,7 +65,7 @@ func (t *Trace) Event(prices Prices) *event.Event {
 	output.SetTrace(t.Steps(nil))
 	if len(t.Calls) > 0 {
 		last := slices.MaxFunc(t.Calls, func(a, b *Call) int { return cmp.Or(cmp.Compare(a.End, b.End), -1) })
-		e.Model, output.Text = last.Model, cmp.Or(answer(last.Reply), output.Text)
+		e.Model, e.Fields, output.Text = last.Model, last.ending(), cmp.Or(answer(last.Reply), output.Text)
 	}
 	e.Output, e.ToolCalls, e.Context = output.Text, output.ToolCalls, output.Context
 	if t.Partial == "" { // The time and usage of a part would pass for the whole.
@@ -74,6 +74,14 @@ func (t *Trace) Event(prices Prices) *event.Event {
 		e.LatencyMS = milliseconds(start, end)
 	}
 	return e
+}
+
+// ending returns the fields by which an event says that its answer was cut off or refused, or nil.
+func (c *Call) ending() map[string]any {
+	if c.FinishReason == "" {
+		return nil
+	}
+	return map[string]any{"finish_reason": c.FinishReason}
 }
 
 func (t *Trace) unscorable(input []eval.Message) string {

@@ -46,6 +46,8 @@ type Span struct {
 	RequestModel string     `json:"request_model,omitempty"`
 	ResponseID   string     `json:"response_id,omitempty"`
 	Tokens       llm.Tokens `json:"tokens,omitzero"`
+	// FinishReason is set only if the reply was cut off or refused.
+	FinishReason string `json:"finish_reason,omitempty"`
 	// CostUSD is what the span reported, or what SetCost worked out.
 	CostUSD *float64 `json:"cost_usd,omitempty"`
 
@@ -97,6 +99,7 @@ func (s *Span) fillFrom(other *Span) {
 	s.Reply, s.ResponseID = cmp.Or(s.Reply, other.Reply), cmp.Or(s.ResponseID, other.ResponseID)
 	s.Model, s.RequestModel = cmp.Or(s.Model, other.Model), cmp.Or(s.RequestModel, other.RequestModel)
 	s.Tokens, s.CostUSD = cmp.Or(s.Tokens, other.Tokens), cmp.Or(s.CostUSD, other.CostUSD)
+	s.FinishReason = cmp.Or(s.FinishReason, other.FinishReason)
 	s.Conversation, s.Force = cmp.Or(s.Conversation, other.Conversation), s.Force || other.Force
 }
 

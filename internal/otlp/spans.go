@@ -152,6 +152,11 @@ func (r record) readCall(s *Span) {
 	s.Input, s.Reply = r.prompt(), r.reply()
 	s.RequestModel, s.ResponseID = r.text(modelKeys...), r.text("gen_ai.response.id", "ai.response.id")
 	s.Model = cmp.Or(r.text("gen_ai.response.model", "ai.response.model"), s.RequestModel)
+	reasons := texts(r.decode(r.first("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason", "llm.finish_reason",
+		"ai.response.finishReason")))
+	if finish, _ := llm.ParseFinishReason(cmp.Or(reasons...)); finish == llm.CutOff || finish == llm.Refused {
+		s.FinishReason = cmp.Or(reasons...)
+	}
 	s.Tokens = llm.Tokens{
 		Input: r.count(inputTokenKeys...), Output: r.count(outputTokenKeys...),
 		CacheRead: r.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",

@@ -16,7 +16,7 @@ import (
 
 // FetchSamples gets /v1/samples from the server at base. The error is a problem.Problem if the address, the token or the query is wrong.
 func FetchSamples(ctx context.Context, base, token string, query url.Values) (SamplePage, error) {
-	const fixAddress = "give the address of a running assay serve, such as --from http://127.0.0.1:8470"
+	const fixAddress = "give the address of a running assay serve, such as http://127.0.0.1:8470"
 	address, ok := eval.ParseHTTPURL(base)
 	if !ok {
 		return SamplePage{}, problem.New("--from is not an http or https URL", fixAddress)

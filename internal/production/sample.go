@@ -58,6 +58,7 @@ func (s *Sample) DatasetRow(expected, addedBy string, now time.Time) map[string]
 		"id": "prod-" + s.RequestID, "source": "production:" + s.RequestID,
 		"added_by": addedBy, "added_at": now.UTC().Format(time.DateOnly),
 	})
+	delete(row, "finish_reason") // It is part of the output.
 	s.addMocks(row)
 	if expected != "" {
 		row["expected"] = expected

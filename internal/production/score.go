@@ -90,9 +90,11 @@ func (sc *eventScorer) scoreAndSave(ctx context.Context, stored store.Event) err
 		return err
 	}
 	rows := sc.scoreRows(&sample.Event, &result)
+	sample.Scores, sample.Notes = result.Scores, result.Notes
+	withFailures := slices.Concat(rows, sc.failureRows(&sample))
 	ctx = context.WithoutCancel(ctx)
 	return cluster.Retry(ctx, func() error {
-		first, err := sc.Env.Store.SaveScores(ctx, stored, body, rows)
+		first, err := sc.Env.Store.SaveScores(ctx, stored, body, withFailures)
 		if first {
 			sc.Metrics.recordScores(sc.suite, &result, rows, time.Since(began))
 		}
@@ -159,8 +161,7 @@ func (sc *eventScorer) skipOverBudget(result *eval.Result, c *eval.Case) {
 
 // scoreRows returns the rows that means, charts and alerts are computed from.
 func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Score {
-	online := sc.suite.Online
-	unbiased := !e.Force || !online.ExcludeForced || monitor.Sampled(e.SampleKey(), online.SampleRate)
+	unbiased := sc.isUnbiased(e)
 	var conversation string
 	if e.Conversation != "" {
 		conversation = eval.Fingerprint(e.Conversation)
@@ -180,6 +181,12 @@ func (sc *eventScorer) scoreRows(e *event.Event, result *eval.Result) []store.Sc
 		rows = append(rows, store.Score{Metric: alert.LatencyMetric, Value: e.LatencyMS, Counted: unbiased})
 	}
 	return rows
+}
+
+// isUnbiased reports whether an event counts in means: under exclude_forced, only if the random sample would have had it.
+func (sc *eventScorer) isUnbiased(e *event.Event) bool {
+	online := sc.suite.Online
+	return !e.Force || !online.ExcludeForced || monitor.Sampled(e.SampleKey(), online.SampleRate)
 }
 
 // inAuditSample reports whether a score may count in the mean. A prefilter sends the judge a random audit and

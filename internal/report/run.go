@@ -75,6 +75,7 @@ func (p *Page) addMetrics(run *eval.Run) {
 }
 
 func (p *Page) addBreakdowns(run *eval.Run, limits displayLimits) {
+	p.addFailureCounts(run)
 	p.addWrongAnswers(run)
 	tags := slices.SortedFunc(maps.Keys(run.ByTag), func(a, b string) int {
 		return cmp.Or(run.ByTag[b].Cases-run.ByTag[a].Cases, cmp.Compare(a, b))

@@ -49,6 +49,8 @@ func (v View) Terminal() *Page {
 	if v.Gate == nil || v.Gate.Baseline == nil {
 		p.addMetrics(v.Run)
 		p.addBreakdowns(v.Run, limits)
+	} else if len(v.Run.Failures) > 0 {
+		p.Line(Faint, "%s", failuresLine(v.Run))
 	}
 	if v.Gate == nil {
 		p.addWorstCases(v, limits)

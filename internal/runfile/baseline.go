@@ -34,7 +34,7 @@ func WriteBaseline(path string, run *eval.Run) error {
 				yield(nil, err)
 				return
 			}
-			r := forBaseline(*result)
+			r := ForBaseline(*result)
 			measured.take(&r.Output)
 			if len(earlier) > 0 && earlier[0].CaseID != r.CaseID {
 				earlier = earlier[:0]
@@ -48,7 +48,8 @@ func WriteBaseline(path string, run *eval.Run) error {
 	return write(path, &header, lines, func(w *bufio.Writer) error { return measured.write(w) })
 }
 
-func forBaseline(r eval.Result) eval.Result {
+// ForBaseline returns a result as a baseline keeps it.
+func ForBaseline(r eval.Result) eval.Result {
 	r.Prompt, r.Output, r.Notes = "", r.ForBaseline(), maps.Clone(r.Notes)
 	for name, note := range r.Notes {
 		if note.Details = nil; note.Status == eval.Scored {

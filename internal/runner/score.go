@@ -20,7 +20,7 @@ var ErrTooManyErrors = errors.New("too many errors")
 // Score gets an output for every selected case, scores it, and fills in Run. Even after an error, Run
 // and the stored results agree with each other and say how far the run got.
 func (x *Execution) Score(ctx context.Context) error {
-	t := newTally(x.job.Suite.Metrics, x.Run.Definitions)
+	t := newTally(x.job.Suite.Metrics, x.Run)
 	err := x.scoreAndStore(ctx, t, x.runBatches(ctx))
 	run := x.Run
 	t.writeTo(run)

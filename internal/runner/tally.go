@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/metric"
+	"github.com/assay/assay/internal/metric/detect"
 	"github.com/assay/assay/internal/problem"
 )
 
@@ -25,7 +26,7 @@ type tally struct {
 
 	samples, errors, cutOff, refused int
 	masked, withThoughts, unanswered int
-	callsAsText                      int
+	callsAsText, unansweredCases     int
 	atMaxTurns, atMaxSteps           int
 	// listAnswers counts the outputs that are a JSON list, where expected is read as a list of acceptable answers.
 	listAnswers int
@@ -36,16 +37,18 @@ type tally struct {
 	firstError      string
 	firstScoreError map[string]string
 	worst           eval.WorstCases
+	finder          detect.Finder
+	failures        detect.Counts
 
 	current     *eval.Case
 	caseResults []eval.Result
 }
 
-func newTally(metrics []*metric.Built, definitions []eval.Definition) *tally {
+func newTally(metrics []*metric.Built, run *eval.Run) *tally {
 	return &tally{
-		metrics: metrics, all: newAggregator(metrics), worst: eval.WorstCases{Definitions: definitions},
+		metrics: metrics, all: newAggregator(metrics), worst: eval.WorstCases{Definitions: run.Definitions},
 		byTag: map[string]*aggregator{}, byDifficulty: map[string]*aggregator{}, firstScoreError: map[string]string{},
-		forbiddenScores: map[string]int{},
+		forbiddenScores: map[string]int{}, finder: detect.ForRun(run), failures: detect.Counts{},
 	}
 }
 
@@ -144,6 +147,10 @@ func (t *tally) finishCase() {
 		t.aggregatorFor(t.byDifficulty, c.Difficulty).add(c, t.caseResults)
 	}
 	t.worst.Add(t.caseResults...)
+	t.failures.AddCase(t.finder, t.caseResults)
+	if !slices.ContainsFunc(t.caseResults, func(r eval.Result) bool { return r.Error == "" }) {
+		t.unansweredCases++
+	}
 	t.caseResults = nil // an aggregate may have kept the slice
 }
 
@@ -158,6 +165,7 @@ func (t *tally) aggregatorFor(groups map[string]*aggregator, name string) *aggre
 func (t *tally) writeTo(run *eval.Run) {
 	t.finishCase()
 	run.Samples, run.Errors, run.CutOff, run.Refused = t.samples, t.errors, t.cutOff, t.refused
+	run.Failures, run.Unanswered = t.failures.Sorted(), t.unansweredCases
 	run.Summary, run.ByTag, run.ByDifficulty = t.all.summary(true), summaries(t.byTag), summaries(t.byDifficulty)
 }
 

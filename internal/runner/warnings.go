@@ -15,7 +15,7 @@ func (j *Job) runWarnings(run *eval.Run, t *tally) []string {
 	add := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if run.CutOff > 0 {
 		where := "under params"
-		if run.Setup.Kind == eval.AppTarget {
+		if run.Setup.Kind != eval.ModelTarget {
 			where = "in your application"
 		}
 		add("%d of %d outputs were cut off at the token limit; raise max_tokens %s", run.CutOff, run.Samples, where)

@@ -141,3 +141,11 @@ func MeanOfSums(n int, sum, sumOfSquares float64, passFail bool) Mean {
 	}
 	return m
 }
+
+// Newcombe returns the interval of after − before, for shares of two independent samples (Newcombe, 1998, method 10).
+func Newcombe(before float64, nBefore int, after float64, nAfter int) (Interval, bool) {
+	b, okBefore := Wilson(before, nBefore)
+	a, okAfter := Wilson(after, nAfter)
+	d := after - before
+	return Interval{d - math.Hypot(after-a.Low, b.High-before), d + math.Hypot(a.High-after, before-b.Low)}, okBefore && okAfter
+}

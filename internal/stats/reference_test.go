@@ -207,3 +207,9 @@ func TestUndefinedIsNeverZero(t *testing.T) {
 		}
 	}
 }
+
+// The first example of Newcombe's table II: 56 of 70 against 48 of 80.
+func TestNewcombe(t *testing.T) {
+	in, _ := Newcombe(48.0/80, 80, 56.0/70, 70)
+	testkit.Within(t, "interval", 1e-4, []float64{in.Low, in.High}, 0.0524, 0.3339)
+}

@@ -27,14 +27,20 @@ func (recordedTarget) Check(c *eval.Case) problem.List {
 }
 
 func (recordedTarget) Answer(_ context.Context, call Call) (eval.Output, string, error) {
-	output, problems := recordedOutput(call.Case)
-	return output, "", problems.Err()
+	output, err := RecordedOutput(call.Case)
+	return output, "", err
+}
+
+// RecordedOutput returns a row's output, or a problem.List if the row records none that can be read.
+func RecordedOutput(c *eval.Case) (eval.Output, error) {
+	output, problems := recordedOutput(c)
+	return output, problems.Err()
 }
 
 // recordedOutput returns a row's output, or the problems of a row that records none that can be read.
 func recordedOutput(c *eval.Case) (_ eval.Output, problems problem.List) {
 	output, unread := c.RecordedOutput()
-	if c.Has("output") {
+	if llm.MarkEnding(&output, c.Fields); c.Has("output") {
 		return output, nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(unread)) {

@@ -1,7 +1,9 @@
 package testkit
 
 import (
+	"compress/gzip"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,7 +20,7 @@ func Shared(tb testing.TB, name string) string {
 	return path
 }
 
-// Rows decodes every row of a JSON Lines file of the reference data.
+// Rows decodes every row of a JSON Lines file of the reference data, which may be gzipped.
 func Rows[T any](tb testing.TB, name string) []T {
 	tb.Helper()
 	file, err := os.Open(Shared(tb, name))
@@ -26,8 +28,12 @@ func Rows[T any](tb testing.TB, name string) []T {
 		tb.Fatal(err)
 	}
 	defer file.Close()
+	var text io.Reader = file
+	if filepath.Ext(name) == ".gz" {
+		text = Must(gzip.NewReader(file))
+	}
 	var rows []T
-	for decoder := json.NewDecoder(file); decoder.More(); {
+	for decoder := json.NewDecoder(text); decoder.More(); {
 		var row T
 		if err := decoder.Decode(&row); err != nil {
 			tb.Fatalf("%s: %v", name, err)

@@ -9,18 +9,17 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
+	"github.com/assay/assay/internal/metric/detect"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/web/index"
 )
 
-// The states of a case. Each is a filter, and a badge in lists.
+// The states of a case. Each is a filter, and a badge in lists, as each kind of failure is too.
 const (
 	stateBroken   = "broken"
 	stateFixed    = "fixed"
 	stateFlaky    = "flaky"
 	stateErrored  = "errored"
-	stateCutOff   = "cut off"
-	stateRefused  = "refused"
 	stateMustPass = "must pass"
 	stateAdded    = "added"
 	stateEdited   = "edited"
@@ -36,11 +35,11 @@ const (
 var (
 	caseStates = []string{
 		stateBroken, stateOutOfBounds, stateFixed, stateFlaky, stateNotRetrieved, stateRetrievedButWrong,
-		stateOutputChanged, stateAdded, stateEdited, stateRemoved, stateErrored, stateCutOff, stateRefused, stateMustPass,
+		stateOutputChanged, stateAdded, stateEdited, stateRemoved, stateErrored, stateMustPass,
 	}
 	stateTones = map[string]string{
 		stateBroken: toneBad, stateOutOfBounds: toneBad, stateFixed: toneGood,
-		stateFlaky: toneUnsure, stateErrored: toneUnsure, stateCutOff: toneUnsure, stateRefused: toneUnsure,
+		stateFlaky: toneUnsure, stateErrored: toneUnsure,
 	}
 )
 
@@ -149,12 +148,11 @@ func (c caseData) firstSample() *eval.Result {
 	return &c.now.results[0]
 }
 
-func (c caseData) states(split *eval.WrongAnswers) (states []string) {
+func (c caseData) states(run *eval.Run) (states []string) {
+	split := eval.NewWrongAnswers(run.Definitions)
 	some := func(is func(eval.Result) bool) bool { return slices.ContainsFunc(c.now.results, is) }
 	holds := map[string]bool{
 		stateErrored:     some(func(r eval.Result) bool { return r.Errored() }),
-		stateCutOff:      some(func(r eval.Result) bool { return r.CutOff }),
-		stateRefused:     some(func(r eval.Result) bool { return r.Refused }),
 		stateOutOfBounds: c.outOfBounds,
 		stateMustPass:    c.firstSample().MustPass,
 		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 &&
@@ -168,7 +166,7 @@ func (c caseData) states(split *eval.WrongAnswers) (states []string) {
 			states = append(states, state)
 		}
 	}
-	return states
+	return append(states, detect.ForRun(run).KindsOf(c.now.results)...)
 }
 
 // means averages each score, and the latency, over the samples that have it.
@@ -209,7 +207,7 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	worst = cmp.Or(worst, first)
 	r := listRow{
 		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.TextWithCalls())),
-		States: c.states(eval.NewWrongAnswers(run.Definitions)), Scores: c.now.means(), Before: c.before.means(),
+		States: c.states(run), Scores: c.now.means(), Before: c.before.means(),
 		LabelKey: eval.Fingerprint(first.CaseID, first.CaseHash, first.TextWithCalls()),
 		Expected: snippet(strings.Join(expectedAnswers(first.Expected), " / ")),
 	}

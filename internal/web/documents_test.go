@@ -23,7 +23,7 @@ func TestThePagesSayWhichHalfFailedAndWhichDocumentsMoved(t *testing.T) {
 	f.saveGateReport(old, run)
 	overview := f.get(runURL(run.ID)).contains("Which half failed", "2 of 3", "no relevant document in the top 2 1",
 		"retrieved, and the answer is still wrong 1", `left the top 2: "good" (was 1, now 3); entered: "c" (now 2)`)
-	links := overview.findAll(`<th scope="row" class="capitalized"><a href="([^"]*)"`)
+	links := overview.findAll(`<th scope="row" class="capitalized"><a href="([^"]*retrieved[^"]*)"`)
 	f.get(links[0]).listsIDs("sank")
 	f.get(links[1]).listsIDs("misread")
 	f.get(caseURL(run, "sank")).lacks("Context", "left the top").contains(

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric/detect"
 	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/web/index"
 )
@@ -52,7 +53,7 @@ type cell struct{ Name, Before, Now string }
 
 func caseListing(at pageURL, run *eval.Run) *listing {
 	return &listing{
-		url: at, itemPath: "case", states: caseStates, metrics: columnNames(run),
+		url: at, itemPath: "case", states: slices.Concat(caseStates, failureStates(run)), metrics: columnNames(run),
 		Heading: "Cases", TagName: "tag", OutputName: "Output", DefaultOrder: "Worst first",
 	}
 }
@@ -193,7 +194,9 @@ func cellText(name string, values map[string]float64) string {
 
 func badges(states []string) (shown []badge) {
 	for _, state := range states {
-		if state != stateOutputChanged {
+		if slices.Contains(detect.Kinds(), state) {
+			shown = append(shown, badge{state, toneUnsure})
+		} else if state != stateOutputChanged {
 			shown = append(shown, badge{state, cmp.Or(stateTones[state], tonePlain)})
 		}
 	}

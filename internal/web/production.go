@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/metric/detect"
 	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/production/alert"
 	"github.com/assay/assay/internal/report"
@@ -52,6 +53,9 @@ type productionPage struct {
 	SpentUSD        *float64
 	Scored          int
 	Trends          []trend
+	Failures        *failureTable
+	// Kind, if set, is the kind of failure that Worst lists.
+	Kind, AllHref string
 	// Worst are the samples with the worst scores for Metric. MetricLinks switch to another metric.
 	Worst       []sampleRow
 	Metric      string
@@ -96,6 +100,9 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 		if err := s.addProductionTrend(ctx, p, d, now); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.addProductionFailures(ctx, p, at); err != nil {
+		return nil, err
 	}
 	return response, s.addWorstSamples(ctx, p, at)
 }
@@ -223,6 +230,9 @@ func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at pageUR
 	}
 	p.Metric, p.MetricLinks = by.Name, choiceLinks(at, "metric", by.Name, names)
 	filter := store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}
+	if kind := at.query.Get("kind"); slices.Contains(detect.Kinds(), kind) {
+		p.Kind, p.AllHref, filter.Metric = kind, at.with("kind", "").String()+"#worst", production.FailureMetric(kind)
+	}
 	samples, err := production.DecodeSamples(s.Store.WorstEvents(ctx, filter, by.LowerIsBetter, maxWorstSamples))
 	for _, sample := range samples {
 		p.Worst = append(p.Worst, sampleRow{

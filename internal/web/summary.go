@@ -19,6 +19,7 @@ type runSummary struct {
 	Breakdowns   []breakdown
 	Matrices     []matrix
 	WrongAnswers *wrongAnswersView
+	Failures     *failureTable
 }
 
 // CardCount counts the metric cards and the timing cards.
@@ -73,6 +74,7 @@ type matrixCell struct {
 
 func newRunSummary(run *eval.Run, exactCounts scoreCounts, list *listing) *runSummary {
 	f := &runSummary{CostLine: report.CostLine(run), WrongAnswers: newWrongAnswersView(run, list)}
+	f.Failures = newFailureTable(run.Failures, run.Cases-run.Unanswered, "case", list.showHref)
 	for _, d := range run.Definitions {
 		f.Metrics = append(f.Metrics, newMetricCard(run, d, exactCounts[d.Name]))
 		if counts, ok := run.Confusion[d.Name]; ok {

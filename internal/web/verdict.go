@@ -17,7 +17,7 @@ import (
 
 const (
 	// indexVersion is part of every index's version. Raise it when the content or the JSON of an index changes.
-	indexVersion = 2
+	indexVersion = 3
 	// maxBrokenShown is how many broken cases a page shows in full, above its list.
 	maxBrokenShown = 3
 )

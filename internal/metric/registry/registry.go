@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/metric/bertscore"
 	"github.com/assay/assay/internal/metric/code"
 	"github.com/assay/assay/internal/metric/composite"
+	"github.com/assay/assay/internal/metric/detect"
 	"github.com/assay/assay/internal/metric/judge"
 	"github.com/assay/assay/internal/metric/retrieval"
 	"github.com/assay/assay/internal/metric/rouge"
@@ -24,6 +25,7 @@ var Types = sync.OnceValue(func() []metric.Type {
 		text.Types(),
 		structured.Types(),
 		retrieval.Types(),
+		detect.Types(),
 		rouge.Types(),
 		bertscore.Types(),
 		code.Types(),

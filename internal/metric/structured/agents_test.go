@@ -182,13 +182,6 @@ func TestOptionsThatNeverApplyAreNamed(t *testing.T) {
 	}
 }
 
-func TestFirstWrongStep(t *testing.T) {
-	sample := agentSample(t, "expected_calls: [{name: refund, arguments: {id: 2}}]", `user: Hi | get {} → ok | refund {"id": 1} → ok`)
-	testkit.Equal(t, "mistake", *testkit.Must(structured.FirstWrongStep(sample.Case, &sample.Output, []string{"refund"})),
-		structured.Mistake{Kind: structured.WrongArguments, Tool: "refund", Step: 3, Reason: "refund.id is 1, expected 2"})
-	testkit.Equal(t, "none", testkit.Must(structured.FirstWrongStep(sample.Case, &sample.Output, []string{"cancel"})), nil)
-}
-
 // The reference values were computed by another program, from real runs of τ-bench.
 func TestAgentMetricsEqualTheReference(t *testing.T) {
 	type domain struct {

@@ -55,6 +55,12 @@ func parseOutput(output string, unfence bool) (any, error) {
 	return value, nil
 }
 
+// SaysNotJSON reports whether the reason for a score says that the output could not be read as JSON.
+func SaysNotJSON(reason string) bool {
+	starts := []string{"the output is not JSON", "the output has a code fence", "the code fence does not hold", "the output holds no JSON"}
+	return slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(reason, start) })
+}
+
 // decodeIfJSON returns a case's value as JSON data. A spreadsheet's cell can hold JSON only as text, so text that is valid JSON is
 // parsed.
 func decodeIfJSON(value any) (any, error) {

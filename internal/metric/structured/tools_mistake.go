@@ -28,23 +28,6 @@ type Mistake struct {
 	Reason string
 }
 
-// FirstWrongStep compares a run's calls with its case's expected calls, in any order. Only the tools that writes names or matches
-// count, or all if it is empty, and calls that the trace marks as failed do not. The mistake is nil if the calls are right.
-func FirstWrongStep(c *eval.Case, output *eval.Output, writes []string) (*Mistake, error) {
-	rules, err := outcomeOptions{Writes: writes}.rules()
-	if err != nil {
-		return nil, err
-	}
-	want, err := expectedCalls(c)
-	if err != nil {
-		return nil, err
-	}
-	if err := rules.checkKnown(output); err != nil {
-		return nil, err
-	}
-	return rules.pair(want, outputCalls(output)).firstMistake(), nil
-}
-
 // formatArguments shortens long arguments by folding their lists and objects, since the ids that tell calls apart are plain values.
 func formatArguments(value any) string {
 	const limit = 160
