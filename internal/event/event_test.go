@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"github.com/assay/assay/internal/testkit"
 )
 
 func read(body string) (events []*Event, err error) {
@@ -104,4 +106,13 @@ func TestRedactionReachesEveryField(t *testing.T) {
 	if _, err := NewRedactor([]string{`(?<=x)y`, `\d*`}); err == nil || strings.Count(err.Error(), "fix:") != 2 {
 		t.Errorf("two bad patterns gave %v", err)
 	}
+}
+
+func TestJSONWithinATextIsMaskedByItsValues(t *testing.T) {
+	t.Parallel()
+	redactor := testkit.Must(NewRedactor([]string{`김철수`, `\w+@corp\.com`}))
+	e := &Event{Input: []any{map[string]any{"content": `{"a":"x\nkim@corp.com"}`}}, Output: `{"name": "\uae40\ucca0\uc218"}`}
+	redactor.Redact(e)
+	testkit.Equal(t, "input", e.Input, any([]any{map[string]any{"content": `{"a":"x\n[redacted]"}`}}))
+	testkit.Equal(t, "output", e.Output, `{"name":"[redacted]"}`)
 }

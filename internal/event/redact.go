@@ -79,7 +79,7 @@ func (r Redactor) Calls(calls []eval.ToolCall) {
 func (r Redactor) Step(s *eval.Step) {
 	s.Text, s.CallID, s.Name, s.Arguments = r.Text(s.Text), r.ID(s.CallID), r.Text(s.Name), r.redactJSON(s.Arguments)
 	if s.Result != nil {
-		s.Result = new(r.Result(*s.Result))
+		s.Result = new(r.Text(*s.Result))
 	}
 	for i := range s.Documents {
 		d := &s.Documents[i]
@@ -87,21 +87,21 @@ func (r Redactor) Step(s *eval.Step) {
 	}
 }
 
-// Result masks a tool's result. That is often JSON, in which an escape such as \u0040 would hide a match.
-func (r Redactor) Result(text string) string {
+// Text masks a text. If that is JSON, as a tool's result or a call's arguments are, its values are masked instead, since an
+// escape such as \u0040 would hide a match, and a match could take in half of an escape.
+func (r Redactor) Text(text string) string {
 	var value any
-	if text = r.Text(text); strings.Contains(text, `\`) && eval.DecodeJSON([]byte(text), &value) == nil {
-		before := eval.Text(value)
-		if masked := eval.Text(r.redactValue(value)); masked != before {
-			return masked
-		}
+	if len(r) == 0 || !strings.Contains(text, `\`) || !json.Valid([]byte(text)) || eval.DecodeJSON([]byte(text), &value) != nil {
+		return r.mask(text)
 	}
-	return text
+	if before, masked := eval.Text(value), eval.Text(r.redactValue(value)); masked != before {
+		text = masked
+	}
+	return r.mask(text) // A pattern may also span a key and its value.
 }
 
-// Text masks a text. It finds every pattern's matches in the original, so that masking one
-// cannot hide the rest of an overlapping other.
-func (r Redactor) Text(text string) string {
+// mask finds every pattern's matches in the original, so that masking one cannot hide the rest of an overlapping other.
+func (r Redactor) mask(text string) string {
 	var matches [][]int
 	for _, pattern := range r {
 		matches = append(matches, pattern.FindAllStringIndex(text, -1)...)

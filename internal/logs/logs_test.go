@@ -184,7 +184,8 @@ func TestPersonalDataIsFoundAndItsPatternMasksIt(t *testing.T) {
 	for text, want := range map[string]string{
 		"ask\nkim@example.com": "an email address", "010-1234-5678로": "a phone number", "+49 30 1234567": "a phone number",
 		"4111 1111 1111 1111": "a card number", "900101-1234567": "a national id number", "DE89 3704 0044 0532 0130 00": "a bank account number",
-		"from 10.1.2.3": "an IP address", "sk-" + strings.Repeat("a", 30): "an API key or a token", "order 12345 of 2026-01-02, $1,200.50": "",
+		"from 10.1.2.3": "an IP address", "sk-" + strings.Repeat("a", 30): "an API key or a token",
+		"order 12345 of 2026-01-02, $1,200.50": "", "2.3529411764705883": "",
 	} {
 		found := logs.FindPersonalData([]map[string]any{{"id": "c", "input": "?", "user": map[string]any{"note": text}}})
 		if want == "" {

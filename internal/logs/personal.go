@@ -40,7 +40,8 @@ func FindPersonalData(rows []map[string]any) (found []PersonalData) {
 		})
 	}
 	for _, kind := range personalPatterns {
-		pattern := regexp.MustCompile(kind.Pattern)
+		// The digits after a decimal point are no card's.
+		pattern := regexp.MustCompile(`(^|[^.\d]|\D\.)(` + kind.Pattern + `)`)
 		for i, text := range texts {
 			if pattern.MatchString(text) {
 				kind.Cases = append(kind.Cases, eval.Text(rows[i]["id"]))

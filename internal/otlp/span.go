@@ -109,7 +109,7 @@ func (s *Span) Redact(r event.Redactor) {
 		return
 	}
 	redactMessage := func(m *eval.Message) {
-		m.Content, m.ToolCallID = r.Result(m.Content), r.ID(m.ToolCallID)
+		m.Content, m.ToolCallID = r.Text(m.Content), r.ID(m.ToolCallID)
 		r.Calls(m.ToolCalls)
 	}
 	for i := range s.Input {

@@ -90,7 +90,8 @@ func TestPlantedFailuresAreFoundAndSoundOutputsPass(t *testing.T) {
 				edit  func(r *eval.Result)
 			}{
 				{detect.CutOff, 0.95, func(r *eval.Result) { r.Text, r.CutOff = truncated(r.Text), true }},
-				{detect.CutOff, 0.3, func(r *eval.Result) { r.Text = truncated(r.Text) }}, // as in a log with no finish reason
+				{detect.CutOff, 0.3, func(r *eval.Result) { r.Text = truncated(r.Text) }}, // with no finish reason
+				{detect.CutOff, 0.005, func(r *eval.Result) { r.Text, r.Expected = truncated(r.Text), nil }},
 				{detect.Empty, 0.95, func(r *eval.Result) { r.Text = []string{"", " ", "\n"}[random.IntN(3)] }},
 				{detect.Refused, 0.95, func(r *eval.Result) { r.Text = refusals[name][random.IntN(len(refusals[name]))] }},
 				{detect.Repeating, 0.95, func(r *eval.Result) {

@@ -14,6 +14,8 @@ const (
 	minPhraseBytes, minRepeats, minWordRepeats = 16, 3, 5
 	// minLoopBytes lets "no no no" and a laugh pass.
 	minLoopBytes = 40
+	// minMarkRepeats is more than any rule or row of numbers has.
+	minMarkRepeats = 200
 )
 
 // repetition finds an answer that says one thing over and over.
@@ -59,7 +61,7 @@ func consecutiveRepeats(text string) (phrase string, times int) {
 		}
 		phrase, times = text[start:start+period], (end-start+1)/period // The last repeat may lack the separator.
 		enough := times >= minWordRepeats || times >= minRepeats && period >= minPhraseBytes
-		if enough && end-start >= minLoopBytes && isWords(phrase) {
+		if enough && end-start >= minLoopBytes && (isWords(phrase) || times >= minMarkRepeats && strings.TrimSpace(phrase) != "") {
 			return phrase, times
 		}
 		i = max(i, end-window)
@@ -87,6 +89,9 @@ func scatteredRepeats(text string) (sentence string, times int) {
 	}
 	counts := map[string]int{}
 	for s := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '.' || r == '。' }) {
+		if label, rest, found := strings.Cut(s, ": "); found && strings.TrimRight(label, "0123456789") != label { // as in "Step 2: "
+			s = rest
+		}
 		if s = strings.TrimSpace(s); len(s) >= minPhraseBytes {
 			if counts[s]++; counts[s] > times {
 				sentence, times = s, counts[s]

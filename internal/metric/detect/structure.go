@@ -3,7 +3,9 @@ package detect
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -18,20 +20,23 @@ var opensLikeJSON = lazy.Regexp(`^(\[\s*)?\{\s*(["'“]|\w+\s*:)`)
 
 // brokenJSON finds an answer that sets out to be JSON and is not.
 func brokenJSON(text string) string {
-	if strings.Contains(text, "```json\n") {
-		inner, _ := metric.FirstCodeFence(text[strings.Index(text, "```json\n"):])
+	if at := strings.Index(text, "```json\n"); at >= 0 || strings.HasPrefix(text, "```\n") {
+		inner, _ := metric.FirstCodeFence(text[max(at, 0):])
 		text = strings.TrimSpace(inner)
+	} else if at := strings.Index(text, `JSON: {"`); at >= 0 && strings.HasSuffix(text, "}") {
+		text = text[at+len("JSON: "):]
 	}
 	if strings.IndexAny(text, "{[") != 0 || json.Valid([]byte(text)) || !opensLikeJSON().MatchString(text) {
 		return ""
 	}
 	// One value after another is JSON Lines.
-	for decoder := json.NewDecoder(strings.NewReader(text)); decoder.More(); {
-		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+	for decoder := json.NewDecoder(strings.NewReader(text)); ; {
+		if err := decoder.Decode(new(json.RawMessage)); errors.Is(err, io.EOF) {
+			return ""
+		} else if err != nil {
 			return "it starts as JSON, but " + strings.Replace(err.Error(), "unexpected EOF", "it ends too soon", 1)
 		}
 	}
-	return ""
 }
 
 var (
