@@ -49,8 +49,8 @@ py_env() {
 
 # set_up installs and starts everything that the tests need.
 set_up() {
-  apt_install bubblewrap chromium curl fonts-noto-cjk gcc influxdb iproute2 jq libc6-dev make postgresql \
-    prometheus prometheus-pushgateway qemu-user shellcheck time
+  apt_install bubblewrap chromium curl firefox-esr fonts-noto-cjk gcc influxdb iproute2 jq libc6-dev make nginx-light \
+    postgresql prometheus prometheus-pushgateway qemu-user shellcheck time
   conda_env lint golangci-lint=2.12.2 actionlint=1.7.12 goreleaser=2.11.2
   export PATH="$PATH:$CI_CACHE/lint/bin"
   local script

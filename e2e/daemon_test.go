@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"fmt"
+	"html"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -105,6 +107,19 @@ func (d *daemon) call(method, path, body string) (int, string) {
 	return response.StatusCode, string(answer)
 }
 
+var markup = regexp.MustCompile(`(?s)<style>.*?</style>|<script.*?</script>|<[^>]*>`)
+
+// page returns the text of a web page, with single spaces.
+func (d *daemon) page(path string) output {
+	d.t.Helper()
+	status, body := d.call(http.MethodGet, path, "")
+	text := strings.Join(strings.Fields(html.UnescapeString(markup.ReplaceAllString(body, " "))), " ")
+	if status != http.StatusOK {
+		d.t.Fatalf("%s: %d %s", path, status, text)
+	}
+	return output{t: d.t, stdout: text}
+}
+
 // sendEvents sends the events from up to but not including to, until they are acknowledged.
 func (d *daemon) sendEvents(from, to int, output string) {
 	d.t.Helper()
@@ -136,7 +151,7 @@ func waitUntil(t testing.TB, what string, done func() bool) {
 	start := time.Now()
 	for !done() {
 		waited := time.Since(start)
-		if waited > 3*time.Minute {
+		if waited > 30*time.Second {
 			t.Fatalf("never happened: %s", what)
 		}
 		<-time.After(20*time.Millisecond + waited/20)

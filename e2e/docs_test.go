@@ -13,7 +13,7 @@ import (
 )
 
 // projectFiles returns the text of the project's files that match, by path.
-func projectFiles(t *testing.T, patterns ...string) map[string]string {
+func projectFiles(t testing.TB, patterns ...string) map[string]string {
 	root, files := os.DirFS(testkit.Root()), map[string]string{}
 	for _, pattern := range patterns {
 		names, _ := fs.Glob(root, pattern)

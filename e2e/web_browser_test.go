@@ -31,7 +31,7 @@ type browser struct {
 }
 
 // newBrowser opens home, which is a server's address or a file's.
-func newBrowser(t testing.TB, home string) *browser {
+func newBrowser(t testing.TB, home string, more ...chromedp.ExecAllocatorOption) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(testkit.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
@@ -42,7 +42,7 @@ func newBrowser(t testing.TB, home string) *browser {
 	)
 	b := &browser{t: t, home: home}
 	ctx, timeOut := context.WithTimeout(context.Background(), 8*time.Minute)
-	ctx, quit := chromedp.NewExecAllocator(ctx, options...)
+	ctx, quit := chromedp.NewExecAllocator(ctx, append(options, more...)...)
 	b.ctx, _ = chromedp.NewContext(ctx, chromedp.WithListener(b.watch))
 	t.Cleanup(func() {
 		quit()
@@ -135,6 +135,21 @@ func (b *browser) text(selector string) string {
 func (b *browser) shows(selector string, phrases ...string) {
 	b.t.Helper()
 	output{t: b.t, stdout: b.text(selector)}.says(phrases...)
+}
+
+// inView waits until all of an element is on the screen.
+func (b *browser) inView(selector string) {
+	b.t.Helper()
+	waitUntil(b.t, selector+" is in view", func() bool {
+		return evaluate[bool](b, `(({ top, bottom }) => top >= 0 && bottom <= innerHeight)`+
+			`(document.querySelector(%q)?.getBoundingClientRect() ?? {})`, selector)
+	})
+}
+
+// awaits waits until the elements that match show a phrase.
+func (b *browser) awaits(selector, phrase string) {
+	b.t.Helper()
+	waitUntil(b.t, selector+" shows "+phrase, func() bool { return strings.Contains(b.text(selector), phrase) })
 }
 
 // fitsAPhone requires that the page needs no sideways scrolling on a narrow screen.

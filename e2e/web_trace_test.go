@@ -17,10 +17,7 @@ func TestALinkLeadsToTheStepAtWhichACaseBroke(t *testing.T) {
 	p.assay(0, "report", "run.json", "--baseline", "base.json", "--output", "report.html")
 
 	stepInView := func(b *browser) {
-		waitUntil(t, "the step is in view", func() bool {
-			return evaluate[bool](b, `(({ top, bottom }) => top >= 0 && bottom <= innerHeight)`+
-				`(document.querySelector(".step.bad")?.getBoundingClientRect() ?? {})`)
-		})
+		b.inView(".step.bad")
 		b.shows(".step.bad", "32", "refund", `{"id":1}`, "Leaves the passing run here.")
 	}
 	served := newBrowser(t, p.startServer().url)

@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/runner"
+	"github.com/assay/assay/internal/store"
 )
 
 // calibrateLabels measures a metric, or the pairwise judge if the rows hold pairs.
@@ -35,7 +36,10 @@ func (c *calibration) calibrateLabels(ctx context.Context) (*CalibrateResult, er
 		c.suiteFile = c.session.suite.Resolve(subject.Judge.CalibrationFile())
 	}
 	if c.Labels == "" {
-		if rows, err = c.storedRows(ctx, subject.Name); err != nil {
+		canScore := func(row *eval.Case) bool {
+			return c.run != nil || len(missingForScoring(subject, recordedSample(row))) == 0
+		}
+		if rows, err = c.storedRows(ctx, subject.Name, canScore); err != nil {
 			return nil, err
 		}
 	}
@@ -81,8 +85,8 @@ func (c *calibration) fileRows() (rows []*eval.Case, _ error) {
 	return rows, problems.Err()
 }
 
-// storedRows reads the labels that were entered on the web page.
-func (c *calibration) storedRows(ctx context.Context, name string) (rows []*eval.Case, _ error) {
+// storedRows reads the labels that were entered on the web page. It leaves out those that lack what their case used to supply.
+func (c *calibration) storedRows(ctx context.Context, name string, canScore func(*eval.Case) bool) (rows []*eval.Case, _ error) {
 	stored, err := c.session.env.Store.Labels(ctx, c.session.suite.Name, name)
 	if err != nil {
 		return nil, err
@@ -92,7 +96,8 @@ func (c *calibration) storedRows(ctx context.Context, name string) (rows []*eval
 			"give --labels FILE; assay dataset sample writes a sheet to fill in")
 	}
 	cases := suiteCases(c.session.suite)
-	for _, label := range stored {
+	var orphans []string
+	for _, label := range store.NewestLabels(stored) {
 		var fields map[string]any
 		if err := eval.DecodeJSON(label.Row, &fields); err != nil {
 			return nil, fmt.Errorf("stored label %s: %w", label.Key, err)
@@ -101,7 +106,15 @@ func (c *calibration) storedRows(ctx context.Context, name string) (rows []*eval
 		if err != nil {
 			return nil, err
 		}
-		rows = append(rows, calibrate.WithCaseFields(row, cases))
+		if row = calibrate.WithCaseFields(row, cases); canScore(row) {
+			rows = append(rows, row)
+		} else {
+			orphans = append(orphans, row.ID)
+		}
+	}
+	if orphans != nil {
+		c.warn("left out %s whose case has left the dataset or lacks a field that the judge needs: %s",
+			eval.Count(len(orphans), "label"), eval.ListFirst(orphans, 5, nil))
 	}
 	if c.run != nil {
 		// The store gathers labels of many runs.

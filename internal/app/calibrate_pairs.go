@@ -19,7 +19,8 @@ func (c *calibration) calibratePairs(ctx context.Context, rows []*eval.Case) (*C
 	}
 	judge, err := pairwise.ForSuite(c.session.suite)
 	if err == nil && c.Labels == "" {
-		rows, err = c.storedRows(ctx, eval.WinRate)
+		canScore := func(row *eval.Case) bool { return len(judge.Check(row))+len(calibrate.CheckAttachments(row)) == 0 }
+		rows, err = c.storedRows(ctx, eval.WinRate, canScore)
 	}
 	if err != nil {
 		return nil, err

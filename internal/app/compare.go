@@ -129,7 +129,9 @@ func (c *comparison) save(ctx context.Context, comparison *pairwise.Comparison) 
 	comparison.Usage, comparison.Savings = append([]eval.Usage{}, c.session.bill.Usage...), c.session.bill.Savings
 	_, comparison.EstimatedCostUSD = eval.TotalUsage(comparison.Usage)
 	path := strings.ReplaceAll(c.Output, "{timestamp}", comparison.ID)
-	if err := runfile.WriteJSON(path, comparison); err != nil {
+	written := *comparison
+	written.Outputs = nil
+	if err := runfile.WriteJSON(path, written); err != nil {
 		return err
 	}
 	c.note("wrote %s", path)

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
-	"time"
 
-	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/production"
@@ -56,10 +54,11 @@ func (a *App) AddCases(ctx context.Context, request AddRequest) (result AddResul
 		return result, err
 	}
 	// The dataset's problems come first, before anyone has typed an answer.
-	known, err := KnownInputs(d.source())
+	set, err := OpenGoldenSet(d.source(), d.suite)
 	if err != nil {
 		return result, err
 	}
+	defer set.Close()
 	var fresh []production.Sample
 	for _, query := range queries {
 		page, err := production.FetchSamples(ctx, request.Server, request.Token, query)
@@ -69,28 +68,18 @@ func (a *App) AddCases(ctx context.Context, request AddRequest) (result AddResul
 		for _, s := range page.Samples {
 			if result.Found++; s.Error != "" && s.Input == "" {
 				result.NoInput++
-			} else if known.AddSample(&s, page.HasSystemPrompt) {
+			} else if set.Inputs.AddSample(&s, page.HasSystemPrompt) {
 				fresh = append(fresh, s)
 			}
 		}
 	}
 	var rows []map[string]any
 	for _, s := range request.Answer(fresh) {
-		rows = append(rows, s.DatasetRow(s.Expected, request.AddedBy, time.Now()))
+		rows = append(rows, set.Row(&s.Sample, s.Expected, request.AddedBy))
 	}
-	result.Added, err = d.source().Append(rows)
+	result.Added, err = set.Add(rows...)
 	result.Duplicates = result.Found - result.NoInput - len(fresh) + len(rows) - len(result.Added)
 	return result, err
-}
-
-// KnownInputs returns the inputs of a dataset that cases can be added to. It may be absent, or have no cases yet.
-func KnownInputs(source dataset.Source) (production.InputSet, error) {
-	if err := source.CheckAppend(); err != nil {
-		return nil, err
-	}
-	known := production.InputSet{}
-	_ = source.Each(func(c *eval.Case) { known.Add(c.Fields["input"]) }) // its only problem can be that there is no case
-	return known, nil
 }
 
 func (r AddRequest) queries() ([]url.Values, error) {

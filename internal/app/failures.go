@@ -134,7 +134,11 @@ func (a *App) openOutputs(ctx context.Context, name string, s *suite.Suite) (*ev
 	if st != nil {
 		defer st.Close()
 	}
-	return runToView(ctx, st, name)
+	run, err := runToView(ctx, st, name)
+	if err == nil {
+		run.Results, err = run.AllResults()
+	}
+	return run, err
 }
 
 func recordedResults(source dataset.Source) eval.ResultStream {

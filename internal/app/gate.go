@@ -140,6 +140,18 @@ func (r *runState) decide(ctx context.Context, x *runner.Execution) (*gate.Repor
 	return verdict, err
 }
 
+// gatingOf sums a verdict up for its run's header. verdict is nil if the gate did not finish.
+func gatingOf(verdict *gate.Report) *eval.Gating {
+	if verdict == nil {
+		return &eval.Gating{}
+	}
+	gating := &eval.Gating{Verdict: string(verdict.Verdict), Retries: verdict.ExtraCalls}
+	if verdict.Baseline != nil {
+		gating.BaselineID = verdict.Baseline.RunID
+	}
+	return gating
+}
+
 // warnOfBrokenRules adds to a complete run that has no gate a warning for each rule that it broke.
 func warnOfBrokenRules(ctx context.Context, job *runner.Job, x *runner.Execution) error {
 	var failure error

@@ -31,13 +31,22 @@ type ReportRequest struct {
 	Render func(io.Writer, ReportContent) error
 }
 
-// ReportContent is what a report shows.
+// ReportContent is what a report shows. Its runs may stream their results.
 type ReportContent struct {
 	report.View
 	// Baseline is nil if there is none.
 	Baseline *eval.Run
 	// Attachment returns an attachment's bytes, or nil for one that the report can only name.
 	Attachment func(*eval.Attachment) ([]byte, error)
+}
+
+// Loaded returns the view with its run's results in memory.
+func (c ReportContent) Loaded() (_ report.View, err error) {
+	if c.Run.Results == nil {
+		c.Run = new(*c.Run)
+		c.Run.Results, err = c.Run.AllResults()
+	}
+	return c.View, err
 }
 
 // Report renders a run, with no call.
@@ -70,16 +79,20 @@ func (a *App) Report(ctx context.Context, request ReportRequest) error {
 
 func readReportContent(ctx context.Context, request ReportRequest) (c ReportContent, err error) {
 	var problems problem.List
-	c.Run, err = runfile.Read(request.RunFile)
+	c.Run, err = runfile.Open(request.RunFile)
 	problems.Add(err)
 	if request.Baseline != "" {
-		c.Baseline, err = runfile.Read(request.Baseline)
+		c.Baseline, err = runfile.Open(request.Baseline)
 		problems.Add(err)
 	}
 	switch err = problems.Err(); {
 	case err != nil:
 	case request.VerdictFile != "":
 		c.Gate, err = readVerdict(request.VerdictFile, c.Run)
+		if err == nil && c.Baseline != nil && (c.Gate.Baseline == nil || c.Gate.Baseline.RunID != c.Baseline.ID) {
+			cause := fmt.Sprintf("the verdict in %s was not reached against this baseline", request.VerdictFile)
+			err = problem.InFile(request.Baseline, cause, "give the baseline that the run was gated against, or leave out --baseline")
+		}
 	case c.Baseline != nil:
 		c.Gate, err = gate.Decide(ctx, gate.Input{Baseline: c.Baseline, Current: c.Run, Gate: c.Run.Gate, Accept: c.Run.Accepted})
 	}

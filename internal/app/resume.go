@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
@@ -103,15 +104,32 @@ func (r *runState) chooseRunToResume(ctx context.Context, s *suite.Suite) error 
 	return nil
 }
 
-// stateOf says in a word or two how far a run got.
+// stateOf says in a few words how far a run got.
 func stateOf(r store.RunRecord, alive bool) string {
+	state := report.StateOf(r.Run, alive)
 	switch {
-	case alive:
-		return "still running"
-	case r.Status == eval.Running:
-		return "killed"
-	case r.Status == eval.Complete && r.InProgress:
-		return "stopped after scoring"
+	case r.Status != eval.Complete:
+		return state.Name + ", " + report.Size(r.Run)
+	case r.InProgress && !alive:
+		return report.Stopped + " after scoring"
 	}
-	return string(r.Status)
+	return state.Name
+}
+
+// ResumeCommand returns the command that finishes a stopped run, as it is typed in a POSIX shell.
+func ResumeCommand(r store.RunRecord) string {
+	words := []string{"assay", cmp.Or(r.Command, string(runner.RunCommand)), cmp.Or(r.SuiteFile, "SUITE"), "--resume-run", r.ID}
+	switch runner.Command(r.Command) {
+	case runner.CompareCommand:
+		return "the same assay compare, with --resume"
+	case runner.RunCommand:
+		if r.Gating != nil {
+			words = append(words, "--baseline", "FILE")
+		}
+	case runner.BaselineCommand, runner.TestCommand:
+	}
+	if r.Setup.OutputsOf != "" {
+		words = append(words, "--outputs", "RUN")
+	}
+	return shellLine(words)
 }

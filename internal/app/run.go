@@ -133,6 +133,7 @@ func (r *runState) run(ctx context.Context) (*RunResult, error) {
 		return nil, err
 	}
 	defer stop()
+	r.job.Gated = r.Gate.enabled()
 	x, err := r.score(ctx, r.env, r.job, r.Cost, r.previous)
 	if x == nil {
 		return nil, err
@@ -224,14 +225,15 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 	x.Run.Warnings = append(x.Run.Warnings, r.warnings...)
 	if failure == nil && r.Gate.enabled() {
 		result.Gate, failure = r.decide(ctx, x)
-		x.Run.Accepted = r.Gate.Accept
+		x.Run.Accepted, x.Run.Gating = r.Gate.Accept, gatingOf(result.Gate)
 	} else if failure == nil {
 		failure = warnOfBrokenRules(ctx, r.job, x)
 	}
-	if failure = errors.Join(failure, x.Save(ctx)); result.Gate != nil {
+	if result.Gate != nil { // before the header, which tells a page that the verdict is there
 		result.Gate.ChangedFiles = r.filesChangedSince(ctx, r.baseline)
 		failure = errors.Join(failure, r.storeVerdict(ctx, x.Run, *result.Gate))
 	}
+	failure = errors.Join(failure, x.Save(ctx))
 	if len(r.Reports) > 0 && r.baseline != nil && r.baseline.Results == nil { // A large one is on disk, and may be replaced next.
 		var err error
 		r.baseline.Results, err = r.baseline.AllResults()

@@ -58,7 +58,7 @@ func (a *App) renderFile(ctx context.Context, path string, render func(io.Writer
 // runToView returns a run with its results. st is nil if there is no store.
 func runToView(ctx context.Context, st *store.Store, name string) (*eval.Run, error) {
 	if fileExists(name) || filepath.Ext(name) != "" {
-		return runfile.Read(name)
+		return runfile.Open(name)
 	}
 	missing := problem.New("there is no run yet", "make one with assay test or assay run, or name the store that has it with --store")
 	if name != "" {
@@ -91,7 +91,7 @@ func storedComparison(ctx context.Context, st *store.Store, run *eval.Run) (*gat
 		return verdict, nil, nil
 	}
 	baseline, err := storedRun(ctx, st, verdict.Baseline.RunID)
-	if baseline != nil && (len(baseline.Results) == 0 || baseline.Setup.Resumed != verdict.Baseline.Resumed) {
+	if baseline != nil && (baseline.Status != eval.Complete || baseline.Setup.Resumed != verdict.Baseline.Resumed) {
 		baseline = nil
 	}
 	return verdict, baseline, err
@@ -104,9 +104,19 @@ func storedRun(ctx context.Context, st *store.Store, id string) (*eval.Run, erro
 		return nil, nil
 	}
 	if err == nil {
-		run.Results, err = runfile.Collect(st.ResultLines(ctx, id))
+		err = AttachResults(ctx, st, run)
 	}
 	return run, err
+}
+
+// AttachResults gives a stored run's header its results. Those of a complete run are streamed, for as long as the store is open.
+func AttachResults(ctx context.Context, st *store.Store, run *eval.Run) (err error) {
+	if run.Status == eval.Complete {
+		run.Stream = runfile.StreamOf(run, func() runfile.Lines { return st.ResultLines(ctx, run.ID) })
+	} else { // More may be stored between two passes.
+		run.Results, err = runfile.Collect(st.ResultLines(ctx, run.ID))
+	}
+	return err
 }
 
 // storedVerdict returns nil for a run that has none.

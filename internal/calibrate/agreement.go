@@ -80,6 +80,9 @@ func (s Scale) Name(value float64) string {
 	case Pairwise:
 		return []string{"second", "tie", "first"}[nearestLevel(s.Levels(), value)]
 	}
+	if s.Max-s.Min > 10 {
+		value = math.Round(value)
+	}
 	return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64)
 }
 

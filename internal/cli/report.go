@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/web"
 )
 
@@ -23,16 +24,27 @@ type reportFormat struct {
 }
 
 var reportFormats = map[string]reportFormat{
-	"terminal": {".txt", func(w io.Writer, r app.ReportContent) error { return r.Terminal().Print(w) }},
-	"junit":    {".xml", func(w io.Writer, r app.ReportContent) error { return r.JUnit(w) }},
-	"csv":      {".csv", func(w io.Writer, r app.ReportContent) error { return r.CSV(w) }},
+	"terminal": {".txt", inMemory(func(v report.View, w io.Writer) error { return v.Terminal().Print(w) })},
+	"junit":    {".xml", inMemory(report.View.JUnit)},
+	"csv":      {".csv", inMemory(report.View.CSV)},
 	"html": {".html", func(w io.Writer, r app.ReportContent) error {
 		return web.WriteFile(w, r.Run, r.Baseline, r.Gate, r.Attachment)
 	}},
-	"markdown": {".md", func(w io.Writer, r app.ReportContent) error {
-		_, err := io.WriteString(w, r.Markdown())
+	"markdown": {".md", inMemory(func(v report.View, w io.Writer) error {
+		_, err := io.WriteString(w, v.Markdown())
 		return err
-	}},
+	})},
+}
+
+// inMemory adapts a format that needs all of a run's results at once.
+func inMemory(render func(report.View, io.Writer) error) func(io.Writer, app.ReportContent) error {
+	return func(w io.Writer, content app.ReportContent) error {
+		view, err := content.Loaded()
+		if err != nil {
+			return err
+		}
+		return render(view, w)
+	}
 }
 
 func newReport(c *console) *cobra.Command {

@@ -65,7 +65,7 @@ func (s Source) write(rows []map[string]any, readOld func(path string) ([]byte, 
 		return nil, err
 	}
 	r := s.newReader(nil)
-	before, err := r.readKeys(old)
+	before, err := r.readKeys(old, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,12 @@ func (s Source) write(rows []map[string]any, readOld func(path string) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	after, err := s.newReader(nil).readKeys(updated)
+	var refused problem.List
+	after, err := s.newReader(nil).readKeys(updated, func(index int, c *eval.Case) {
+		if c.Position.Line = 0; index >= len(before) && s.Check != nil { // The case has no line until it is written.
+			refused = append(refused, s.Check(c)...)
+		}
+	})
 	if err != nil || len(after) != len(before)+len(added) || !slices.Equal(after[:len(before)], before) {
 		return nil, r.problem(0, "put the list of cases last in the file, with each case on its own lines, and end it with a line break",
 			"cases cannot be added to this file without changing what it holds")
@@ -91,6 +96,9 @@ func (s Source) write(rows []map[string]any, readOld func(path string) ([]byte, 
 			return nil, r.problem(0, "keep this dataset as JSONL, or leave the case out",
 				"the input of case %s is text that this file would read back as a conversation with attachments", eval.Quote(c.ID))
 		}
+	}
+	if len(refused) > 0 {
+		return nil, refused
 	}
 	return added, writeAtomically(file, updated)
 }
@@ -130,8 +138,8 @@ type caseKey struct {
 	attachments int
 }
 
-// readKeys returns the keys of the cases in a file's content, which may be empty.
-func (r *reader) readKeys(data []byte) ([]caseKey, error) {
+// readKeys returns the keys of the cases in a file's content, which may be empty. each, if not nil, is given each case.
+func (r *reader) readKeys(data []byte, each func(index int, c *eval.Case)) ([]caseKey, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
@@ -139,6 +147,9 @@ func (r *reader) readKeys(data []byte) ([]caseKey, error) {
 	var problems Problems
 	r.yield = func(c *eval.Case, err error) bool {
 		if problems.AddRow(r.Path, err); err == nil {
+			if each != nil {
+				each(len(found), c)
+			}
 			found = append(found, caseKey{c.ID, c.Hash, len(c.Attachments())})
 		}
 		return true

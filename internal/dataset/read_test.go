@@ -286,7 +286,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, name := range []string{"a.jsonl", "a.json", "a.csv", "a.yaml"} {
 			r := Source{Path: name}.newReader(nil)
-			before, err := r.readKeys(data)
+			before, err := r.readKeys(data, nil)
 			if err != nil {
 				continue
 			}

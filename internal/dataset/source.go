@@ -25,6 +25,8 @@ type Source struct {
 	DuplicateIDs bool
 	// Find locates attachments. By default they are looked for beside the dataset.
 	Find eval.AttachmentFinder
+	// Check, if not nil, is given each case that Append would add, as the file would give it back. Any problem keeps them all out.
+	Check func(*eval.Case) problem.List
 }
 
 // Cases streams the cases in order. Rows with one id and different draws come as one case with Trials, in the place of the first.

@@ -4,6 +4,8 @@ package eval
 type Details struct {
 	// Relevant holds the ids of the case's relevant documents, the highest grade first.
 	Relevant []string `json:"relevant,omitempty"`
+	// Fields holds the case's own fields that a judge's rubric read, so that a person who labels the output can be shown them.
+	Fields map[string]any `json:"fields,omitempty"`
 	// TurnChecks holds the checks of a conversation's turns that were run.
 	TurnChecks []TurnCheck `json:"turn_checks,omitempty"`
 }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -35,6 +36,20 @@ func ReadsOfCode(code string) Reads {
 		reads.Add(Reads{Fields: match[1:]})
 	}
 	return reads
+}
+
+// OwnFields returns the case's fields that are read, but for those that a result keeps anyway. It is nil if there are none.
+func (c *Case) OwnFields(reads Reads) (fields map[string]any) {
+	kept := slices.Concat([]string{"id", "input", "expected", "context", "output"}, recordedFields)
+	for _, name := range reads.Fields {
+		if own := cmp.Or(FieldNamed(c.Fields, name), FieldNamed(c.Fields, Fold(name))); own != "" && !slices.Contains(kept, own) {
+			if fields == nil {
+				fields = map[string]any{}
+			}
+			fields[own] = c.Fields[own]
+		}
+	}
+	return fields
 }
 
 // Hashes covers the fields that a suite reads but Case.Hash leaves out. Case.Hash cannot depend on the

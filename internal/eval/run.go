@@ -27,7 +27,11 @@ type Run struct {
 	Dataset string    `json:"dataset"`
 	Status  RunStatus `json:"status"`
 	// Stopped says why a run is not complete.
-	Stopped   string    `json:"stopped,omitempty"`
+	Stopped string `json:"stopped,omitempty"`
+	// Progress is set until the run is complete.
+	Progress *Progress `json:"progress,omitempty"`
+	// Gating is set if the run's own command gates it.
+	Gating    *Gating   `json:"gating,omitempty"`
 	StartedAt time.Time `json:"started_at"`
 	Version   string    `json:"assay_version,omitempty"`
 	Setup     Setup     `json:"setup"`
@@ -68,6 +72,22 @@ type Run struct {
 	Results []Result `json:"per_case_results,omitzero"`
 	// Stream, if not nil, reads the results of a run whose Results are nil. EachResult works either way.
 	Stream ResultStream `json:"-"`
+}
+
+// Progress counts the samples of an unfinished run.
+type Progress struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// CostUSD is nil where a price is unknown.
+	CostUSD *float64 `json:"cost_usd,omitempty"`
+}
+
+// Gating is what became of a run at its own gate.
+type Gating struct {
+	// Verdict is empty until the gate has finished. BaselineID is empty if there was no baseline.
+	Verdict    string `json:"verdict,omitempty"`
+	BaselineID string `json:"baseline_run_id,omitempty"`
+	Retries    int    `json:"retries,omitzero"`
 }
 
 // FailureCount is how many cases have one kind of failure in any of their samples.

@@ -71,7 +71,14 @@ func (t Trace) CheckSize() error {
 	if len(t) > MaxTraceSteps {
 		return fmt.Errorf("the trace has more than %s steps, which is the limit", Thousands(MaxTraceSteps))
 	}
-	size := 0
+	if t.Size() > MaxTraceBytes {
+		return fmt.Errorf("the trace holds more than %d MiB of text, which is the limit", MaxTraceBytes>>20)
+	}
+	return nil
+}
+
+// Size counts the bytes of the trace's texts, arguments, results and documents.
+func (t Trace) Size() (size int) {
 	for i := range t {
 		step := &t[i]
 		size += len(step.Text) + len(step.Arguments) + len(step.ResultText())
@@ -79,10 +86,7 @@ func (t Trace) CheckSize() error {
 			size += len(d.ID) + len(d.Text)
 		}
 	}
-	if size > MaxTraceBytes {
-		return fmt.Errorf("the trace holds more than %d MiB of text, which is the limit", MaxTraceBytes>>20)
-	}
-	return nil
+	return size
 }
 
 // Partial reports whether steps are missing from the trace, and what is known of them.

@@ -20,6 +20,9 @@ type Comparison struct {
 	Status eval.RunStatus `json:"status"`
 	Judge  string         `json:"judge"`
 	Trust  eval.Trust     `json:"trust"`
+	// Fingerprint is the judge's, and Rubric what it was told to grade, as a template. Earlier versions wrote neither.
+	Fingerprint string `json:"judge_fingerprint,omitempty"`
+	Rubric      string `json:"rubric,omitempty"`
 	// Cases counts the cases that every candidate answered.
 	Cases int `json:"cases"`
 	// Candidates are in the order given.
@@ -27,6 +30,8 @@ type Comparison struct {
 	// Pairs has every two candidates, A being the earlier.
 	Pairs []Pair `json:"pairs"`
 	Bias  Bias   `json:"bias"`
+	// Outputs is only in the store's copy.
+	Outputs []CaseOutputs `json:"outputs,omitempty"`
 	// Unreadable lists the judge's replies that held no verdict.
 	Unreadable []Unreadable `json:"unreadable"`
 	Warnings   []string     `json:"warnings"`

@@ -134,6 +134,7 @@ func (t *Tournament) Run(ctx context.Context, asker llm.Asker, progress func(don
 func (t *Tournament) summarize(verdicts []Verdict) *Comparison {
 	c := t.newComparison(verdicts)
 	c.Judge, c.Trust = t.judge.Definition.Judge, t.judge.Definition.Trust
+	c.Fingerprint, c.Rubric = t.judge.Definition.Fingerprint, t.judge.guide()
 	c.Bias, c.Unreadable = MeasureBias(t.Matches, verdicts), t.unreadableReplies(verdicts)
 	for a, named := range t.runs {
 		for b := a + 1; b < len(t.runs); b++ {
@@ -157,7 +158,7 @@ func (t *Tournament) WithoutJudging() *Comparison { return t.newComparison(nil) 
 func (t *Tournament) newComparison(verdicts []Verdict) *Comparison {
 	c := &Comparison{
 		Format: eval.Format, Suite: t.judge.suite.Name, Status: eval.Complete, Cases: t.cases,
-		Pairs: []Pair{}, Unreadable: []Unreadable{}, Warnings: []string{},
+		Pairs: []Pair{}, Unreadable: []Unreadable{}, Warnings: []string{}, Outputs: t.caseOutputs(),
 	}
 	for e, named := range t.runs {
 		c.Candidates = append(c.Candidates, t.summarizeCandidate(e, verdicts))

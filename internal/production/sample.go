@@ -3,11 +3,9 @@ package production
 import (
 	"fmt"
 	"maps"
-	"strings"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/event"
 	"github.com/assay/assay/internal/store"
@@ -83,10 +81,20 @@ func (in InputSet) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
 	return isNew
 }
 
-// Add adds an input, and reports whether it is new. It ignores differences in spacing.
+// Add adds an input, and reports whether it is new. It ignores the differences that assay dataset check does.
 func (in InputSet) Add(input any) bool {
-	key := eval.Fingerprint(strings.Fields(norm.NFC.String(eval.Text(input))))
-	isNew := !in[key]
-	in[key] = true
+	isNew := !in[inputKey(input)]
+	in[inputKey(input)] = true
 	return isNew
+}
+
+func inputKey(input any) string { return eval.Fingerprint(dataset.NormalizeText(eval.Text(input))) }
+
+// HasSample reports whether the set has the sample's input, with or without its system turns.
+func (in InputSet) HasSample(s Sample) bool {
+	whole := in[inputKey(s.CaseFields()["input"])]
+	if n := eval.LeadingSystemTurns(s.Input); n > 0 {
+		s.Input = s.Input.([]any)[n:]
+	}
+	return whole || in[inputKey(s.CaseFields()["input"])]
 }

@@ -69,11 +69,7 @@ func (p *Page) addRules(report *gate.Report, limits displayLimits) {
 func (p *Page) addReasons(report *gate.Report, limits displayLimits) {
 	var explained []string
 	for _, o := range report.Rules {
-		warned := func(warning string) bool { return strings.HasSuffix(warning, o.Reason) }
-		if o.Verdict == gate.Pass && (!o.BeyondLimit() || slices.ContainsFunc(report.Warnings, warned)) {
-			continue
-		}
-		if o.Reason == "" || o.Verdict == gate.Skipped && o.NotEnforced != "" {
+		if !NeedsReason(report, o) || o.Verdict == gate.Skipped && o.NotEnforced != "" {
 			continue
 		}
 		tone := Plain
@@ -86,6 +82,12 @@ func (p *Page) addReasons(report *gate.Report, limits displayLimits) {
 			explained = append(explained, why)
 		}
 	}
+}
+
+// NeedsReason reports whether a rule's verdict is to be explained: it did not pass, or it passed although beyond its limit.
+func NeedsReason(report *gate.Report, o gate.Outcome) bool {
+	warned := func(warning string) bool { return strings.HasSuffix(warning, o.Reason) }
+	return o.Reason != "" && (o.Verdict != gate.Pass || o.BeyondLimit() && !slices.ContainsFunc(report.Warnings, warned))
 }
 
 func reasonWithCases(o gate.Outcome, limits displayLimits) string {

@@ -16,19 +16,12 @@ func runTitle(run *eval.Run) string {
 	if run.Variant != "" {
 		parts = append(parts, run.Variant)
 	}
-	size := eval.Count(run.Cases, "case")
-	if run.Setup.Repeats > 1 {
-		size += fmt.Sprintf(" × %d repeats", run.Setup.Repeats)
-	}
-	if run.Status != eval.Complete {
-		size += " so far"
-	}
-	parts = append(parts, run.Model, size)
+	parts = append(parts, run.Model, Size(run))
 	if run.Setup.Partial() {
 		parts = append(parts, "partial run: "+run.Setup.Selection())
 	}
-	if run.Status != eval.Complete {
-		parts = append(parts, string(run.Status))
+	if StateOf(run, false).Name == Stopped {
+		parts = append(parts, Stopped)
 	}
 	return strings.Join(parts, " · ")
 }
@@ -202,8 +195,11 @@ func markEmpty(text string) string {
 
 func (p *Page) addRunWarnings(v View) {
 	run := v.Run
-	if run.Stopped != "" {
-		p.Line(Bad, "This run is %s, so its figures are partial: %s", run.Status, eval.Clip(run.Stopped, 500))
+	if state := StateOf(run, false); state.Name == Stopped {
+		p.Line(state.Tone, "%s", state.Sentence)
+	}
+	if other := v.OtherVerdict(); other != "" {
+		p.Line(Warning, "%s", other)
 	}
 	for _, warning := range run.Warnings {
 		// A run that had no gate when it was made may have one now, and its verdict replaces these warnings.

@@ -78,6 +78,25 @@ func (p *Page) addOverlap(report *gate.Report, limits displayLimits) {
 
 // addSensitivity says how large a drop a verdict that found none could have missed.
 func (p *Page) addSensitivity(report *gate.Report, limits displayLimits) {
+	p.addFaintLines(sensitivity(report, limits))
+}
+
+func (p *Page) addCostAndSpeed(report *gate.Report, share float64) {
+	p.addFaintLines(costAndSpeed(report, share))
+}
+
+func (p *Page) addFaintLines(sentences []string) {
+	for _, sentence := range sentences {
+		p.Line(Faint, "%s", sentence)
+	}
+}
+
+// Footnotes returns what the terminal says under a verdict: the smallest drop that can be detected, and changes of cost and speed.
+func Footnotes(report *gate.Report) []string {
+	return append(sensitivity(report, markdownLimits), costAndSpeed(report, 0)...)
+}
+
+func sensitivity(report *gate.Report, limits displayLimits) []string {
 	var detectable []string
 	for _, o := range report.Rules {
 		if o.Detectable != nil {
@@ -85,32 +104,33 @@ func (p *Page) addSensitivity(report *gate.Report, limits displayLimits) {
 		}
 	}
 	if len(detectable) == 0 || report.Verdict == gate.Fail {
-		return
+		return nil
 	}
 	note := ""
 	if slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Steady }) {
 		note = " A drop that shows in only some repeats may be missed."
 	}
-	p.Line(Faint, "Smallest drop that one run of this suite can detect: %s.%s", listNames(detectable, limits.names), note)
+	return []string{"Smallest drop that one run of this suite can detect: " + listNames(detectable, limits.names) + "." + note}
 }
 
-// addCostAndSpeed compares the runs' cost and times, where they differ by more than a share and no rule shows them.
-func (p *Page) addCostAndSpeed(report *gate.Report, share float64) {
+// costAndSpeed compares the runs' cost and times, where they differ by more than a share and no rule shows them.
+func costAndSpeed(report *gate.Report, share float64) (sentences []string) {
 	before, after := report.Baseline, report.Current
 	if before == nil {
-		return
+		return nil
 	}
 	differ := func(a, b *float64) bool { return a != nil && b != nil && *a+*b > 0 && math.Abs(*a-*b) >= share**a }
 	if a, b := before.AnswerCostUSD, after.AnswerCostUSD; differ(a, b) {
-		p.Line(Faint, "Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b)))
+		sentences = append(sentences, fmt.Sprintf("Cost of 1,000 answers: %s before, %s after.", USD(new(1000**a)), USD(new(1000**b))))
 	}
 	addTime := func(metric, name string, a, b *float64) {
 		ruled := slices.ContainsFunc(report.Rules, func(o gate.Outcome) bool { return o.Metric == metric && o.Delta != nil })
 		// A share of a second, too: nobody waits for the difference between 2 ms and 3 ms.
 		if differ(a, b) && math.Abs(*a-*b) >= share*1000 && !ruled {
-			p.Line(Faint, "%s: %.0f ms before, %.0f ms after.", name, *a, *b)
+			sentences = append(sentences, fmt.Sprintf("%s: %.0f ms before, %.0f ms after.", name, *a, *b))
 		}
 	}
 	addTime(eval.P95Latency, "p95 latency", before.P95LatencyMS, after.P95LatencyMS)
 	addTime(eval.P95FirstToken, "p95 time to first token", before.P95FirstTokenMS, after.P95FirstTokenMS)
+	return sentences
 }

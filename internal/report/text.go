@@ -11,11 +11,15 @@ import (
 // EscapeControls makes text safe to show: control characters, which could move a
 // cursor or end an XML document, and marks that reorder a line are spelt out.
 // Newlines stay.
-func EscapeControls(text string) string {
+func EscapeControls(text string) string { return EscapeControlsExcept(text, "\n") }
+
+// EscapeControlsExcept is EscapeControls, but leaves the characters in kept as they are.
+func EscapeControlsExcept(text, kept string) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
 		switch {
-		case r == '\n':
+		case r >= ' ' && r < 0x7f || strings.ContainsRune(kept, r):
 			out.WriteRune(r)
 		case r == '\t':
 			out.WriteString("    ")

@@ -25,7 +25,7 @@ type baselineRow struct {
 // tokens and cost) or left out (the reasons for ordinary scores).
 func WriteBaseline(path string, run *eval.Run) error {
 	header, measured := *run, new(measurements)
-	header.Format = eval.BaselineFormat
+	header.Format, header.Gating = eval.BaselineFormat, nil
 	lines := func(yield func([]byte, error) bool) {
 		var encoder Encoder
 		var earlier []eval.Result

@@ -50,7 +50,10 @@ func (j *Job) Start(ctx context.Context, env Env, spending CostOptions, previous
 	x := &Execution{Run: j.Header(), job: j, env: env, started: time.Now(), resumable: true}
 	run := x.Run
 	run.ID, run.StartedAt = NewID(x.started), x.started.UTC().Truncate(time.Millisecond)
-	run.Status, run.Version = eval.Running, env.Version
+	run.Status, run.Version, run.Progress = eval.Running, env.Version, &eval.Progress{Total: j.Samples}
+	if j.Gated {
+		run.Gating = &eval.Gating{}
+	}
 	run.Setup.Batch, run.Setup.MaxCostUSD = spending.Batch, spending.MaxCostUSD
 	if previous != nil {
 		run.ID, run.StartedAt = previous.ID, previous.StartedAt

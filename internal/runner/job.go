@@ -58,6 +58,8 @@ type Job struct {
 	Retirements []string
 	// Commit is the git commit that an application's answers come from, if that is known.
 	Commit string
+	// Gated is set before Start if a gate will follow.
+	Gated bool
 	// Remote, if set before Preflight, has workers on other machines do the samples. They check their own keys and programs.
 	Remote Remote
 

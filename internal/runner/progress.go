@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"context"
+	"reflect"
 	"sync"
 	"time"
 
@@ -49,6 +51,35 @@ func (x *Execution) Progress() Progress {
 		p.CostUSD = new(*p.CostUSD + *app)
 	}
 	return p
+}
+
+// progressInterval is how often a run's progress is stored for the pages.
+const progressInterval = time.Second
+
+// storeProgress keeps the stored header's progress up to date until stop is called.
+func (x *Execution) storeProgress(ctx context.Context) (stop func()) {
+	header, ticker, done := *x.Run, time.NewTicker(progressInterval), make(chan struct{})
+	var group sync.WaitGroup
+	group.Go(func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+			}
+			p := x.Progress()
+			now := &eval.Progress{Done: p.Done, Total: p.Total, CostUSD: p.CostUSD}
+			if !reflect.DeepEqual(now, header.Progress) && x.checkLock() == nil {
+				header.Progress = now
+				_ = x.env.Store.SaveRun(context.WithoutCancel(ctx), &header) // If the store is down, storing the results says so.
+			}
+		}
+	})
+	return func() {
+		close(done)
+		group.Wait()
+	}
 }
 
 // inFlightTimer times the tasks that are being done. The zero value is ready.

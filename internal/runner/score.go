@@ -21,9 +21,12 @@ var ErrTooManyErrors = errors.New("too many errors")
 // and the stored results agree with each other and say how far the run got.
 func (x *Execution) Score(ctx context.Context) error {
 	t := newTally(x.job.Suite.Metrics, x.Run)
+	stop := x.storeProgress(ctx)
 	err := x.scoreAndStore(ctx, t, x.runBatches(ctx))
+	stop()
 	run := x.Run
 	t.writeTo(run)
+	run.Progress = &eval.Progress{Done: run.Samples, Total: x.job.Samples}
 	run.Warnings = slices.Concat(x.job.runWarnings(run, t), t.listWarnings(), x.resumeWarnings())
 	x.Worst = t.worst.Results()
 	if excess := t.excessErrors(x.job.Suite.MaxErrorRate); err == nil && excess != "" {
@@ -31,7 +34,7 @@ func (x *Execution) Score(ctx context.Context) error {
 	}
 	switch {
 	case err == nil:
-		run.Status, x.resumable = eval.Complete, x.failed.Load() > 0
+		run.Status, run.Progress, x.resumable = eval.Complete, nil, x.failed.Load() > 0
 	case ctx.Err() != nil:
 		run.Status, run.Stopped, err = eval.Interrupted, "interrupted", ctx.Err()
 	default:

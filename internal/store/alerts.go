@@ -25,6 +25,8 @@ type Incident struct {
 	Title, Detail string
 	// EndedAt is zero while the alert fires.
 	StartedAt, EndedAt time.Time
+	// Withdrawn marks an incident that ended because its alert was changed or removed, and not because the value recovered.
+	Withdrawn bool
 }
 
 // Message is an alert's notification that waits to be delivered.
@@ -41,10 +43,10 @@ type AlertChange struct {
 	// AlertState has the Version that the check read, and the new State.
 	AlertState
 	At time.Time
-	// Start opens an incident; End ends the open one.
-	Start   *Incident
-	End     bool
-	Message *Message
+	// Start opens an incident; End ends the open one. Withdrawn is as in Incident.
+	Start          *Incident
+	End, Withdrawn bool
+	Message        *Message
 }
 
 // AlertState returns an alert's state, which is empty at first.
@@ -67,8 +69,9 @@ func (s *Store) ChangeAlert(ctx context.Context, c AlertChange) (applied bool, e
 		ON CONFLICT (suite, key) DO UPDATE SET version = alerts.version + 1, state = excluded.state WHERE alerts.version = $4`,
 		c.Suite, c.Key, c.State, c.Version)}
 	if c.End {
-		steps = append(steps, newStep(`UPDATE incidents SET ended_at = $3 WHERE suite = $1 AND key = $2 AND ended_at IS NULL`,
-			c.Suite, c.Key, at))
+		steps = append(steps, newStep(`UPDATE incidents SET ended_at = $3, withdrawn = $4
+			WHERE suite = $1 AND key = $2 AND ended_at IS NULL`,
+			c.Suite, c.Key, at, c.Withdrawn))
 	}
 	if i := c.Start; i != nil {
 		steps = append(steps, newStep(`INSERT INTO incidents (suite, key, kind, metric, title, detail, started_at)
@@ -85,8 +88,9 @@ func (s *Store) ChangeAlert(ctx context.Context, c AlertChange) (applied bool, e
 // Incidents returns a suite's incidents: the open ones and then the ended ones, each newest first.
 func (s *Store) Incidents(ctx context.Context, suite string, limit int) ([]Incident, error) {
 	found, err := queryAll(ctx, s.reader, func(rows *sql.Rows, i *Incident) error {
-		return rows.Scan(&i.ID, &i.Suite, &i.Key, &i.Kind, &i.Metric, &i.Title, &i.Detail, timeColumn{&i.StartedAt}, timeColumn{&i.EndedAt})
-	}, `SELECT id, suite, key, kind, metric, title, detail, started_at, ended_at FROM incidents
+		return rows.Scan(&i.ID, &i.Suite, &i.Key, &i.Kind, &i.Metric, &i.Title, &i.Detail,
+			timeColumn{&i.StartedAt}, timeColumn{&i.EndedAt}, &i.Withdrawn)
+	}, `SELECT id, suite, key, kind, metric, title, detail, started_at, ended_at, withdrawn FROM incidents
 		WHERE suite = $1 ORDER BY ended_at IS NOT NULL, id DESC LIMIT $2`, suite, limit)
 	return found, wrapError("listing incidents", err)
 }

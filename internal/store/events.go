@@ -101,8 +101,8 @@ func (s *Store) WorstEvents(ctx context.Context, f ScoreFilter, lowerIsBetter bo
 		order = `s.value DESC, s.position DESC`
 	}
 	return s.queryEvents(ctx, `JOIN (
-		SELECT event_id, value, position FROM scores s WHERE `+scoreFilter+` AND value IS NOT NULL ORDER BY `+order+` LIMIT $4
-	) s ON s.event_id = e.id ORDER BY `+order, f.args(limit)...)
+		SELECT event_id, value, position FROM scores s WHERE `+scoreFilter+` AND value IS NOT NULL ORDER BY `+order+` LIMIT $4 OFFSET $5
+	) s ON s.event_id = e.id ORDER BY `+order, f.args(limit, f.Skip)...)
 }
 
 // Backlog is a suite's unscored events.

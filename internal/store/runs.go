@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/assay/assay/internal/eval"
 )
@@ -37,14 +38,20 @@ func (s *Store) Run(ctx context.Context, id string) (*eval.Run, error) {
 // RunFilter selects runs. Its zero value selects them all.
 type RunFilter struct {
 	Suite string
-	Limit int
+	// Before, if set, selects the runs that started before it.
+	Before time.Time
+	Limit  int
 }
 
 // Runs returns the headers of the selected runs, newest first.
 func (s *Store) Runs(ctx context.Context, filter RunFilter) ([]*eval.Run, error) {
+	before := int64(math.MaxInt64)
+	if !filter.Before.IsZero() {
+		before = filter.Before.UnixMicro()
+	}
 	runs, err := queryAll(ctx, s.reader, func(rows *sql.Rows, run **eval.Run) error { return rows.Scan(headerColumn{run}) },
-		`SELECT header FROM runs WHERE $1 = '' OR suite = $1 ORDER BY started_at DESC, id DESC LIMIT $2`,
-		filter.Suite, cmp.Or(filter.Limit, math.MaxInt32))
+		`SELECT header FROM runs WHERE ($1 = '' OR suite = $1) AND started_at < $3 ORDER BY started_at DESC, id DESC LIMIT $2`,
+		filter.Suite, cmp.Or(filter.Limit, math.MaxInt32), before)
 	return runs, wrapError("listing runs", err)
 }
 

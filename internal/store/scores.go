@@ -43,6 +43,8 @@ func (s *Store) SaveScores(ctx context.Context, e Event, result []byte, scores [
 type ScoreFilter struct {
 	Suite, Metric string
 	Since         time.Time
+	// Skip leaves out the first events of a list.
+	Skip int
 }
 
 const scoreFilter = `s.suite = $1 AND s.metric = $2 AND s.happened_at >= $3`

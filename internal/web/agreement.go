@@ -1,14 +1,12 @@
 package web
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/web/chart"
 )
 
@@ -28,27 +26,31 @@ type judgeScore struct {
 	Fingerprint string  `json:"fingerprint"`
 }
 
-// storedLabel holds the fields of a stored label that are needed to measure agreement.
+// storedLabel is a label with its row decoded.
 type storedLabel struct {
-	ID     string     `json:"id"`
-	Label  any        `json:"label"`
-	Judged judgeScore `json:"judged"`
-	// UserLabel and JudgeLabel are the label and the judge's score in the same words. labelledMetric.agreement sets them.
-	UserLabel, JudgeLabel string `json:"-"`
+	store.Label
+	row    map[string]any
+	Judged judgeScore
+	// UserLabel and JudgeLabel are the label and the judge's score in the same words, and value is the label as a number.
+	// labelledMetric.agreement sets them.
+	UserLabel, JudgeLabel string
+	value                 float64
 }
 
-// loadLabels returns a metric's stored labels by key.
-func (s *site) loadLabels(ctx context.Context, g labelledMetric) (map[string]*storedLabel, error) {
-	stored, err := s.Store.Labels(ctx, g.Suite, g.Name)
-	labels := make(map[string]*storedLabel, len(stored))
-	for _, l := range stored {
-		labels[l.Key] = new(storedLabel)
-		if err := json.Unmarshal(l.Row, labels[l.Key]); err != nil {
-			return nil, fmt.Errorf("stored label %s: %w", l.Key, err)
-		}
+func decodeLabel(stored store.Label) (*storedLabel, error) {
+	l := &storedLabel{Label: stored}
+	err := eval.DecodeJSON(stored.Row, &l.row)
+	if err == nil && l.row["judged"] != nil {
+		err = eval.DecodeJSON([]byte(eval.Text(l.row["judged"])), &l.Judged)
 	}
-	return labels, err
+	if err != nil {
+		return nil, fmt.Errorf("stored label %s: %w", stored.Key, err)
+	}
+	return l, nil
 }
+
+// Field returns a field of the label's row as text.
+func (l *storedLabel) Field(name string) string { return eval.Text(l.row[name]) }
 
 // agreement is how well the judge has matched the labels so far.
 type agreement struct {
@@ -57,43 +59,89 @@ type agreement struct {
 	Kappa     metricEstimate
 	Matrix    matrix
 	MinLabels int
-	// Stale counts the labels that were given while the metric had another rubric or judge.
+	// Stale counts the outputs whose newest label was given while the metric had another rubric or judge.
 	Stale int
+	// People is how well two labellers agreed on the outputs that both labelled, and PeopleKappa is as Kappa.
+	People      calibrate.Agreement
+	PeopleKappa metricEstimate
 }
 
-// agreement compares the labels with the judge's scores in the same way as assay calibrate.
-func (g labelledMetric) agreement(labels map[string]*storedLabel) (*agreement, error) {
-	a := &agreement{Report: &calibrate.Report{}, MinLabels: calibrate.MinLabels}
-	var rows []*eval.Case
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if labels[key].Judged.Fingerprint == g.Fingerprint {
-			rows = append(rows, &eval.Case{ID: key, Fields: map[string]any{"label": labels[key].Label}})
+// agreement compares the labels with the judge's scores in the same way as assay calibrate. labels has the oldest first.
+func (g labelledMetric) agreement(labels []*storedLabel) (*agreement, error) {
+	a, current := &agreement{Report: &calibrate.Report{}, MinLabels: calibrate.MinLabels}, slices.Clone(labels)
+	current = slices.DeleteFunc(current, func(l *storedLabel) bool { return l.Judged.Fingerprint != g.Fingerprint })
+	scale, err := g.readLabels(current)
+	if err != nil {
+		return nil, err
+	}
+	newest, stored := map[[2]string]bool{}, make([]store.Label, len(labels))
+	for i, l := range labels {
+		stored[i] = l.Label
+	}
+	for _, l := range store.NewestLabels(stored) {
+		newest[[2]string{l.Key, l.Labeller}] = true
+	}
+	var items []calibrate.Item
+	for _, l := range current {
+		if newest[[2]string{l.Key, l.Labeller}] {
+			items = append(items, calibrate.Item{Label: l.value, Score: eval.Score{Value: l.Judged.Score, Note: eval.Note{Status: eval.Scored}}})
 		}
 	}
-	if a.Stale = len(labels) - len(rows); len(rows) == 0 {
+	if a.Stale = len(newest) - len(items); len(items) == 0 {
 		return a, nil
+	}
+	a.Report = calibrate.Assess(items, g.Definition, scale, calibrate.DefaultMinKappa)
+	a.Kappa, a.Matrix = kappaOf(a.Report.Agreement, scale), newMatrix(g.Name, "people ↓ judge →", a.Confusion)
+	a.People = betweenPeople(current, scale)
+	a.PeopleKappa = kappaOf(a.People, scale)
+	return a, nil
+}
+
+// readLabels finds the labels' scale, and gives each its value and its words.
+func (g labelledMetric) readLabels(labels []*storedLabel) (scale calibrate.Scale, _ error) {
+	if len(labels) == 0 {
+		return scale, nil
+	}
+	rows := make([]*eval.Case, len(labels))
+	for i, l := range labels {
+		rows[i] = &eval.Case{ID: l.Key, Fields: map[string]any{"label": l.row["label"]}}
 	}
 	read, err := calibrate.ReadLabels(rows, g.Definition, g.passScore, g.scaleEnds)
 	if g.Name == eval.WinRate {
 		read, err = calibrate.ReadPreferences(rows)
 	}
-	if err != nil {
-		return nil, err
+	for i := 0; err == nil && i < len(read.Rows); i++ { // The pages store no blank label.
+		l := labels[i]
+		l.value = read.Rows[i].Label
+		l.UserLabel, l.JudgeLabel = read.Scale.Name(l.value), read.Scale.Name(read.Scale.Label(g.Definition, l.Judged.Score))
 	}
-	items := make([]calibrate.Item, len(read.Rows))
-	for i, r := range read.Rows {
-		l := labels[r.Case.ID]
-		items[i] = calibrate.Item{Label: r.Label, Score: eval.Score{Value: l.Judged.Score, Note: eval.Note{Status: eval.Scored}}}
-		l.UserLabel, l.JudgeLabel = read.Scale.Name(r.Label), read.Scale.Name(read.Scale.Label(g.Definition, l.Judged.Score))
+	return read.Scale, err
+}
+
+// betweenPeople compares the first two labels of each output that two named people labelled.
+func betweenPeople(labels []*storedLabel, scale calibrate.Scale) calibrate.Agreement {
+	var first, second []float64
+	byKey := map[string][]float64{}
+	for _, l := range labels {
+		if l.Labeller == "" {
+			continue
+		}
+		if byKey[l.Key] = append(byKey[l.Key], l.value); len(byKey[l.Key]) == 2 {
+			first, second = append(first, byKey[l.Key][0]), append(second, l.value)
+		}
 	}
-	a.Report = calibrate.Assess(items, g.Definition, read.Scale, calibrate.DefaultMinKappa)
-	name, kappa, interval := "kappa", a.Report.Kappa, a.KappaInterval
-	if read.Scale.Kind == calibrate.Graded {
+	scale.Pass = 1 // Both sides are labels.
+	return calibrate.MeasureAgreement(first, second, scale)
+}
+
+func kappaOf(a calibrate.Agreement, scale calibrate.Scale) metricEstimate {
+	name, kappa, interval := "kappa", a.Kappa, a.KappaInterval
+	if scale.Kind == calibrate.Graded {
 		name, kappa, interval = "weighted kappa", a.WeightedKappa, a.WeightedKappaInterval
 	}
-	if a.Kappa = (metricEstimate{Name: name, Estimate: chart.Estimate{Value: kappa}}); interval != nil {
-		a.Kappa.Low, a.Kappa.High = &interval.Low, &interval.High
+	e := metricEstimate{Name: name, Estimate: chart.Estimate{Value: kappa}}
+	if interval != nil {
+		e.Low, e.High = &interval.Low, &interval.High
 	}
-	a.Matrix = newMatrix(g.Name, "you ↓ judge →", a.Confusion)
-	return a, nil
+	return e
 }

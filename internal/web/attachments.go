@@ -1,15 +1,12 @@
 package web
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
+	"html/template"
+	"io"
 	"net/http"
-	"slices"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/store"
 )
 
 // serveAttachment serves an image or a PDF from the store, by its hash. No page reads a file by its path.
@@ -45,40 +42,6 @@ func attachmentDetails(a *eval.Attachment) (details []string) {
 	return details
 }
 
-// matchInputs returns the input that a match's two outputs answer. A comparison stores only a
-// transcript of it, so attachments are read from one of the compared runs, if that is still in the store.
-func (s *site) matchInputs(ctx context.Context, c storedComparison, m match) (inputsView, error) {
-	if !eval.HasPlaceholder(m.Input) {
-		return inputsView{Input: m.Input}, nil
-	}
-	for _, candidate := range c.Candidates {
-		input, err := s.caseInput(ctx, candidate.RunID, m.CaseID)
-		if errors.Is(err, store.ErrNotFound) {
-			continue
-		}
-		if err != nil || eval.InputText(input) == m.Input {
-			return newInputsView(input, nil, nil), err
-		}
-	}
-	return inputsView{Input: m.Input}, nil
-}
-
-func (s *site) caseInput(ctx context.Context, runID, caseID string) (any, error) {
-	run, err := s.openRun(ctx, runID)
-	if err != nil {
-		return nil, err
-	}
-	position, err := run.cases.Position(ctx, caseID)
-	if err != nil {
-		return nil, err
-	}
-	c, err := s.readCase(ctx, run.cases, position, nil, run.Run)
-	if err != nil {
-		return nil, err
-	}
-	return c.firstSample().Input, nil
-}
-
 // Embedder returns the content of an attachment to embed in an HTML file. If it returns nil, the file only names the attachment.
 type Embedder func(a *eval.Attachment) ([]byte, error)
 
@@ -88,30 +51,25 @@ type embeddedAttachment struct {
 	Data []byte `json:"data"`
 }
 
-// embedAttachments calls embed once for each attachment, starting with those of the worst cases.
-func (f *fileCases) embedAttachments(embed Embedder) error {
+// writeAttachments calls embed once for each attachment of the cases, in their order, and writes what it returns.
+func writeAttachments(w io.Writer, cases []packedCase, embed Embedder) error {
 	seen := map[string]bool{"": true} // An attachment given by URL has no hash, and is skipped.
-	f.Attachments = map[string]embeddedAttachment{}
-	for _, item := range worstFirst(f.Items) {
-		for _, a := range item.attachments {
+	for _, c := range cases {
+		for _, a := range c.attachments {
 			if seen[a.SHA256] {
 				continue
 			}
 			seen[a.SHA256] = true
 			data, err := embed(a)
+			if mediaType, supported := eval.MediaType(data); supported && err == nil {
+				err = writeData(w, "attachment-"+template.HTMLEscapeString(a.SHA256), embeddedAttachment{mediaType, data})
+			}
 			if err != nil {
 				return err
-			}
-			if mediaType, supported := eval.MediaType(data); supported {
-				f.Attachments[a.SHA256] = embeddedAttachment{mediaType, data}
 			}
 		}
 	}
 	return nil
-}
-
-func worstFirst(items []fileCase) []fileCase {
-	return slices.SortedStableFunc(slices.Values(items), func(a, b fileCase) int { return cmp.Compare(a.Keys[worstKey], b.Keys[worstKey]) })
 }
 
 // attachments lists the input's images and PDFs.

@@ -2,6 +2,7 @@ package web
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
@@ -47,23 +48,26 @@ func (v *verdict) caseSections(run *eval.Run, l *listing) (s caseSections) {
 	if v == nil {
 		return s
 	}
-	add := func(section cardSection, changes []gate.CaseChange, total int) {
+	add := func(section cardSection, state string, changes []gate.CaseChange, total int) {
+		section.Href = l.showHref(state)
 		for _, c := range changes {
-			section.Cases = append(section.Cases, newCaseCard(run, c, l))
+			section.Cases = append(section.Cases, newCaseCard(run, c, l.showing(state)))
 		}
 		if section.More = total - len(changes); total > 0 {
 			s.Cards = append(s.Cards, section)
 		}
 	}
 	broke, short := eval.Count(v.BrokenCases, "case")+" broke", eval.Count(v.OutOfBoundsCases, "case")
-	if v.BrokenUnconfirmed() {
+	aside := v.BrokenBlame
+	if v.MayBeChance {
 		broke = eval.Count(v.BrokenCases, "case") + " may have broken"
+		aside = strings.TrimSpace("Chance could explain this. " + aside)
 	}
 	if v.BrokenCases > 0 {
 		short = eval.Count(v.OutOfBoundsCases, "more case")
 	}
-	add(cardSection{ID: "broken", Heading: broke, Blame: v.BrokenBlame, Href: l.showHref(stateBroken)}, v.Broken, v.BrokenCases)
-	add(cardSection{ID: "bounds", Heading: short + " out of bounds", Blame: v.OutOfBoundsBlame, Href: l.showHref(stateOutOfBounds)},
+	add(cardSection{ID: "broken", Heading: broke, Blame: aside}, stateBroken, v.Broken, v.BrokenCases)
+	add(cardSection{ID: "bounds", Heading: short + " out of bounds", Blame: v.OutOfBoundsBlame}, stateOutOfBounds,
 		v.OutOfBounds, v.OutOfBoundsCases)
 	s.Flaky = v.flakySection(run, l)
 	return s

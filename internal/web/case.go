@@ -2,14 +2,10 @@ package web
 
 import (
 	"cmp"
-	"context"
-	"net/http"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
-	"github.com/assay/assay/internal/runfile"
-	"github.com/assay/assay/internal/web/index"
 )
 
 // inputsView shows what the target was given, and the expected answers.
@@ -88,7 +84,7 @@ func (c caseData) newPage(before, run *eval.Run, recordings []eval.Recording, st
 // hasTexts reports whether a report kept a case's texts, which it does only for the start of a long list.
 func hasTexts(c *gate.CaseChange) bool { return c.Input+c.OldOutput+c.NewOutput != "" }
 
-// compareOutputs shows how the two outputs that the report chose differ, or else the first of each run.
+// compareOutputs shows how the two outputs that the report chose differ, or else two of the runs' own.
 func (p *casePage) compareOutputs(c caseData, relevant []string, k int) {
 	var old, now *eval.Output
 	var oldText, newText string
@@ -97,15 +93,25 @@ func (p *casePage) compareOutputs(c caseData, relevant []string, k int) {
 		old, now = c.change.Outputs()
 		oldText, newText = c.change.OldOutput, c.change.NewOutput
 	case len(c.before.results) > 0 && len(c.now.results) > 0:
-		old, now = &c.before.results[0].Output, &c.now.results[0].Output
+		old, now = c.differingOutputs()
 		oldText, newText = old.ReportText(), now.ReportText()
 	default:
 		return
 	}
 	// A retriever's own output is a list of ids, whose diff would say less than TopK does.
 	if p.TopK = newTopKView(old, now, relevant, k); p.TopK == nil || now.Documents != nil {
-		p.Diffs = []*wordDiff{diffWords("Output", oldText, newText)}
+		p.Diffs = []*wordDiff{diffWords("Output", oldText, newText).folded()}
 	}
+}
+
+// differingOutputs returns an output of each run that the other lacks, where there is one, and otherwise its first.
+func (c caseData) differingOutputs() (old, now *eval.Output) {
+	own := func(d, other caseSamples) *eval.Output {
+		others := other.outputs()
+		i := slices.IndexFunc(d.results, func(r eval.Result) bool { return !slices.Contains(others, r.TextWithCalls()) })
+		return &d.results[max(i, 0)].Output
+	}
+	return own(c.before, c.now), own(c.now, c.before)
 }
 
 func (p *casePage) compareInputs(before, run *eval.Run, old, first *eval.Result) {
@@ -126,81 +132,8 @@ func (p *casePage) compareInputs(before, run *eval.Run, old, first *eval.Result)
 func changedTexts(texts [][3]string) (diffs []*wordDiff) {
 	for _, t := range texts {
 		if t[1] != t[2] {
-			diffs = append(diffs, diffWords(t[0], t[1], t[2]))
+			diffs = append(diffs, diffWords(t[0], t[1], t[2]).folded())
 		}
 	}
 	return diffs
-}
-
-func (s *site) handleRunCase(r *http.Request) (*page, error) {
-	run, err := s.openRun(r.Context(), r.PathValue("run"))
-	if err != nil {
-		return nil, err
-	}
-	at := pageURL{runURL(run.ID).path, r.URL.Query()}
-	return s.buildCasePage(r.Context(), caseListing(at, run.Run), caseSource{run.cases, nil, run.Run, run.meta.Verdict}, "Run "+run.ID)
-}
-
-func (s *site) handleDiffCase(r *http.Request) (*page, error) {
-	diff, err := s.openDiff(r)
-	if err != nil {
-		return nil, err
-	}
-	at := pageURL{diffURL("", "").path, r.URL.Query()}
-	from := caseSource{diff.cases, diff.Before, diff.After, diff.Verdict}
-	return s.buildCasePage(r.Context(), caseListing(at, diff.After), from, "Two runs")
-}
-
-// caseSource is where a case's page comes from. before and verdict may be nil.
-type caseSource struct {
-	cases       *index.Index
-	before, run *eval.Run
-	verdict     *verdict
-}
-
-func (s *site) buildCasePage(ctx context.Context, list *listing, from caseSource, back string) (*page, error) {
-	cases, before, run := from.cases, from.before, from.run
-	position, err := cases.Position(ctx, list.url.query.Get("id"))
-	if err != nil {
-		return nil, err
-	}
-	rows, err := index.Rows[listRow](ctx, cases, position)
-	if err != nil {
-		return nil, err
-	}
-	c, err := s.readCase(ctx, cases, position, before, run)
-	if err != nil {
-		return nil, err
-	}
-	p := c.newPage(before, run, from.verdict.recordings(), rows[0].States)
-	p.BackText = back
-	p.Neighbours, err = list.neighbours(ctx, cases)
-	return &page{template: "case", data: p, Title: p.ID + " · " + run.Suite, Section: "history"}, err
-}
-
-func (s *site) readCase(ctx context.Context, cases *index.Index, position int, before, run *eval.Run) (c caseData, _ error) {
-	detail, err := index.Detail[caseDetail](ctx, cases, position)
-	if err != nil {
-		return c, err
-	}
-	c.state, c.change, c.history = detail.State, detail.Change, detail.History
-	if c.now, err = s.readSamples(ctx, run, detail.Now); err == nil {
-		c.before, err = s.readSamples(ctx, before, detail.Before)
-	}
-	return c, err
-}
-
-func (s *site) readSamples(ctx context.Context, run *eval.Run, at resultRange) (d caseSamples, _ error) {
-	for i := range at.Count {
-		line, err := s.Store.ResultLine(ctx, run.ID, at.First+i)
-		if err != nil {
-			return d, err
-		}
-		r, err := runfile.Decode(line)
-		if err != nil {
-			return d, err
-		}
-		d.results = append(d.results, r)
-	}
-	return d, nil
 }

@@ -124,7 +124,7 @@ func (v *verdict) flakySection(run *eval.Run, l *listing) *flakySection {
 	for _, c := range v.Flaky {
 		d, _ := run.Definition(c.Metric)
 		scores := newMetricHistory(d, pastScores(&c), v.recordings(), c.NewScores, nil)
-		s.Cases = append(s.Cases, flakyCase{c, l.itemHref(c.CaseID, -1), scores})
+		s.Cases = append(s.Cases, flakyCase{c, l.showing(stateFlaky).itemHref(c.CaseID, -1), scores})
 	}
 	return s
 }

@@ -62,6 +62,8 @@ type listRow struct {
 	States                  []string `json:",omitempty"`
 	// Scores and Before hold the means over the case's samples, in this run and in the earlier one.
 	Scores, Before map[string]float64 `json:",omitempty"`
+	// Outputs has one for each candidate of a comparison.
+	Outputs []string `json:",omitempty"`
 	// LabelKey is the key under which a label of the item is stored.
 	LabelKey string `json:"Label,omitempty"`
 }
@@ -95,18 +97,6 @@ type caseData struct {
 	// A case that is out of bounds may be in another state too. Its state is stateOutOfBounds only if it is in none.
 	outOfBounds bool
 	history     eval.History
-}
-
-// loadedCases returns the cases of a run whose results are in memory.
-func loadedCases(run *eval.Run) (cases []caseSamples) {
-	for i, r := range run.Results {
-		if i == 0 || r.CaseID != run.Results[i-1].CaseID {
-			cases = append(cases, caseSamples{first: i})
-		}
-		last := &cases[len(cases)-1]
-		last.results = run.Results[last.first : i+1]
-	}
-	return cases
 }
 
 // changesByCase returns a function that gives what a report says about a case. r may be nil.
@@ -152,11 +142,10 @@ func (c caseData) states(run *eval.Run) (states []string) {
 	split := eval.NewWrongAnswers(run.Definitions)
 	some := func(is func(eval.Result) bool) bool { return slices.ContainsFunc(c.now.results, is) }
 	holds := map[string]bool{
-		stateErrored:     some(func(r eval.Result) bool { return r.Errored() }),
-		stateOutOfBounds: c.outOfBounds,
-		stateMustPass:    c.firstSample().MustPass,
-		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 &&
-			c.before.results[0].TextWithCalls() != c.firstSample().TextWithCalls(),
+		stateErrored:       some(func(r eval.Result) bool { return r.Errored() }),
+		stateOutOfBounds:   c.outOfBounds,
+		stateMustPass:      c.firstSample().MustPass,
+		stateOutputChanged: len(c.before.results) > 0 && len(c.now.results) > 0 && !slices.Equal(c.before.outputs(), c.now.outputs()),
 	}
 	for i := range c.now.results {
 		holds[blameStates[split.Blame(&c.now.results[i])]] = true
@@ -167,6 +156,14 @@ func (c caseData) states(run *eval.Run) (states []string) {
 		}
 	}
 	return append(states, detect.ForRun(run).KindsOf(c.now.results)...)
+}
+
+// outputs returns the different outputs of the samples, sorted.
+func (d caseSamples) outputs() (texts []string) {
+	for i := range d.results {
+		texts = append(texts, d.results[i].TextWithCalls())
+	}
+	return slices.Compact(slices.Sorted(slices.Values(texts)))
 }
 
 // means averages each score, and the latency, over the samples that have it.
@@ -203,7 +200,7 @@ func (d caseSamples) worstSample(definitions []eval.Definition) (worst *eval.Res
 // With sortByChange, its sort keys are the changes since the earlier run instead of the scores.
 func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	first := c.firstSample()
-	worst, goodness := c.now.worstSample(run.Definitions)
+	worst, _ := c.now.worstSample(run.Definitions)
 	worst = cmp.Or(worst, first)
 	r := listRow{
 		ID: first.CaseID, Input: snippet(eval.LastTurn(first.Input)), Output: snippet(cmp.Or(worst.Error, worst.TextWithCalls())),
@@ -237,8 +234,15 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 			item.Keys[name] = now
 		}
 	}
-	if sortByChange {
-		old, was := c.before.worstSample(run.Definitions)
+	item.Keys[worstKey] = c.worstKey(run.Definitions, sortByChange)
+	return item
+}
+
+// worstKey sorts broken cases first, and then by the case's scores or by their change.
+func (c caseData) worstKey(definitions []eval.Definition, byChange bool) float64 {
+	_, goodness := c.now.worstSample(definitions)
+	if byChange {
+		old, was := c.before.worstSample(definitions)
 		if goodness -= was; old == nil || len(c.now.results) == 0 {
 			goodness = 0
 		}
@@ -246,8 +250,7 @@ func (c caseData) indexItem(run *eval.Run, sortByChange bool) index.Item {
 	if c.state == stateBroken {
 		goodness -= 10
 	}
-	item.Keys[worstKey] = goodness
-	return item
+	return goodness
 }
 
 // columnNames lists the metrics that a list of cases shows and can be sorted by.

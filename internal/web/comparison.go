@@ -29,6 +29,7 @@ func wonBy(name string) string { return name + " won" }
 type storedComparison struct {
 	*pairwise.Comparison
 	matches *index.Index
+	listed  store.Document
 }
 
 // Href returns the URL of the comparison's page.
@@ -44,6 +45,10 @@ func (c storedComparison) Headline() badge {
 type match struct {
 	pairwise.CaseVerdict
 	A, B string
+	// These are as in pairwise.CaseOutputs.
+	Expected any            `json:",omitempty"`
+	Context  []string       `json:",omitempty"`
+	Fields   map[string]any `json:",omitempty"`
 }
 
 func (m match) states() []string {
@@ -65,17 +70,23 @@ func (s *site) indexedComparison(ctx context.Context, listed store.Document) (c 
 		}
 		return full, indexMatches(full, b)
 	}
+	c.listed = listed
 	c.matches, c.Comparison, err = index.Open(ctx, s.indexes, key, version, fill)
 	return c, err
 }
 
 // indexMatches moves a comparison's matches to an index.
 func indexMatches(c *pairwise.Comparison, b *index.Builder) error {
-	c.Unreadable = nil // Each is in its match too.
+	cases := map[string]pairwise.CaseOutputs{}
+	for _, one := range c.Outputs {
+		cases[one.CaseID] = one
+	}
+	c.Unreadable, c.Outputs = nil, head(c.Outputs, 1) // Each reply is in its match too, and one case tells that there are outputs.
 	for i, pair := range c.Pairs {
 		c.Pairs[i].Cases = nil
 		for j, v := range pair.Cases {
-			m, ref := match{v, pair.A, pair.B}, fmt.Sprintf("%d-%d", i, j)
+			seen := cases[v.CaseID]
+			m, ref := match{v, pair.A, pair.B, seen.Expected, seen.Context, seen.Fields}, fmt.Sprintf("%d-%d", i, j)
 			key := eval.Fingerprint(v.CaseID, v.Input, min(v.OutputA, v.OutputB), max(v.OutputA, v.OutputB))
 			r := listRow{ID: v.CaseID, Ref: ref, Input: snippet(v.Input), Output: snippet(v.Reason), States: m.states(), LabelKey: key}
 			item := index.Item{
@@ -87,7 +98,7 @@ func indexMatches(c *pairwise.Comparison, b *index.Builder) error {
 				r.States, item.Groups = append([]string{name}, r.States...), append(item.Groups, tagGroup(name))
 			}
 			if !v.Errored() && v.Orders != nil {
-				item.Groups = append(item.Groups, labelGroup(eval.WinRate))
+				item.Alias, item.Groups = labelAlias(key), append(item.Groups, labelGroup(eval.WinRate))
 			}
 			if err := b.Add(item); err != nil {
 				return err
@@ -125,7 +136,7 @@ func (s *site) handleComparisons(r *http.Request) (*page, error) {
 
 func (c storedComparison) listing(r *http.Request) *listing {
 	l := &listing{
-		url: pageURL{c.Href(), r.URL.Query()}, itemPath: "match",
+		url: pageURL{c.Href(), r.URL.Query()}.with("view", "matches"), itemPath: "match",
 		Heading: "Matches", TagName: "pair", OutputName: "The judge's reason", DefaultOrder: "By winner",
 	}
 	for _, candidate := range c.Candidates {
@@ -153,7 +164,7 @@ func (s *site) handleMatch(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	around, err := c.listing(r).neighbours(ctx, c.matches)
+	around, err := c.listing(r).neighbours(ctx, c.matches, position)
 	names := map[pairwise.Side]string{pairwise.A: m.A, pairwise.B: m.B, pairwise.Tie: "neither"}
 	return &page{template: "match", Title: m.CaseID + " · " + c.Suite, Section: "comparisons", data: map[string]any{
 		"ID": m.CaseID, "BackText": "Comparison " + c.ID, "Neighbours": around, "Badges": badges(m.states()),

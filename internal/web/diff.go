@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/report"
-	"github.com/assay/assay/internal/runfile"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/web/chart"
 	"github.com/assay/assay/internal/web/index"
@@ -44,13 +44,19 @@ func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Rep
 	}
 	order := report.ValueNames(after)
 	slices.SortStableFunc(d.Changes, func(a, b changeRow) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
+	worse := slices.ContainsFunc(d.Changes, func(c changeRow) bool { return c.Badge.Tone == toneBad })
 	if gateReport != nil && gateReport.Baseline != nil && gateReport.Baseline.RunID == before.ID {
+		if worse = worse || gateReport.Verdict != gate.Pass; gateReport.ExtraCalls > 0 || gateReport.Baseline.Recordings > 1 {
+			d.Notes = append(d.Notes, "This table uses only the two runs' own samples. "+
+				"The gate also had its retries and the cases' history, so it can be sure of a drop that could be chance here")
+		}
 		found.OutOfBounds, found.Histories = gateReport.OutOfBounds, gateReport.Histories
 		if comparesCases(gateReport) {
 			found.Broken, found.Fixed, found.Flaky = gateReport.Broken, gateReport.Fixed, gateReport.Flaky
 		}
 	}
 	d.Verdict = newVerdict(found, after)
+	d.Verdict.MayBeChance = !worse && !slices.ContainsFunc(found.Broken, func(c gate.CaseChange) bool { return c.Confirmed })
 	return d, found, nil
 }
 
@@ -67,7 +73,7 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	for _, now := range d.After.Definitions {
 		old, had := d.Before.Definition(now.Name)
 		switch {
-		case !had || valueOrNil(d.Before.Metrics, now.Name) == nil || valueOrNil(d.After.Metrics, now.Name) == nil:
+		case !had || !hasScores(d.Before, now.Name) || !hasScores(d.After, now.Name):
 			d.Notes = append(d.Notes, now.Name+" is not compared: one of the runs has no score for it")
 		case old.Fingerprint != now.Fingerprint:
 			d.Notes = append(d.Notes, now.Name+" is not compared: its judge, rubric or options differ between the runs")
@@ -79,12 +85,29 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 	}
 	for _, run := range []*eval.Run{d.Before, d.After} {
 		if run.Status != eval.Complete {
-			d.Notes = append(d.Notes, fmt.Sprintf("Run %s is %s, so only the cases that it reached are compared", run.ID, run.Status))
+			d.Notes = append(d.Notes, fmt.Sprintf("Run %s is unfinished, so only the cases that it reached are compared", run.ID))
 		} else if run.Setup.Partial() {
 			d.Notes = append(d.Notes, fmt.Sprintf("Run %s is partial (%s), so only its cases are compared", run.ID, run.Setup.Selection()))
 		}
+		if n := erroredSamples(run); n > 0 {
+			d.Notes = append(d.Notes, fmt.Sprintf("In run %s, %s errored. A case with no score is left out", run.ID, eval.Count(n, "sample")))
+		}
 	}
 	return main, others
+}
+
+// hasScores reports whether any sample has a value. A run with no summary is asked its results.
+func hasScores(run *eval.Run, name string) bool {
+	return valueOrNil(run.Metrics, name) != nil || slices.ContainsFunc(run.Results, func(r eval.Result) bool { return r.Score(name).Status.HasValue() })
+}
+
+// erroredSamples counts the samples that lack a score, for the value that lacks most.
+func erroredSamples(run *eval.Run) int {
+	n := run.Errors
+	for _, s := range run.Statistics {
+		n = max(n, s.Errored)
+	}
+	return n
 }
 
 // addChanges compares these values, and notes how each moved.
@@ -98,7 +121,8 @@ func (d *difference) addChanges(ctx context.Context, values []eval.Definition) (
 			o.Cases, o.Rule = nil, eval.Rule{} // The default rule is nobody's limit here.
 			def, _ := d.After.Definition(o.Metric)
 			change := chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}
-			d.Changes = append(d.Changes, changeRow{o, changeBadge(change, def.LowerIsBetter), chart.Change(change, nil)})
+			fewer := o.Compared > 0 && o.Compared < found.Dataset.Shared
+			d.Changes = append(d.Changes, changeRow{o, changeBadge(change, def.LowerIsBetter), chart.Change(change, nil), fewer})
 		}
 	}
 	return found, nil
@@ -128,31 +152,6 @@ func (d *difference) Prompts() []*wordDiff {
 	})
 }
 
-// pairCases matches the cases of two loaded runs by id, and adds what a report says about each.
-// Cases that only before has come last. before and found may be nil.
-func pairCases(before, after *eval.Run, found *gate.Report) (all []caseData) {
-	known, earlier := changesByCase(found), map[string]caseSamples{}
-	if before != nil {
-		for _, d := range loadedCases(before) {
-			earlier[d.results[0].CaseID] = d
-		}
-	}
-	for _, d := range loadedCases(after) {
-		c := known(d.results[0].CaseID)
-		c.now, c.before = d, earlier[d.results[0].CaseID]
-		all = append(all, c)
-	}
-	if found == nil {
-		return all
-	}
-	for _, id := range found.Dataset.Removed {
-		if d, ok := earlier[id]; ok {
-			all = append(all, caseData{before: d, state: stateRemoved})
-		}
-	}
-	return all
-}
-
 // diffPage is the data of the page that compares two runs.
 type diffPage struct {
 	*difference
@@ -167,16 +166,19 @@ func (s *site) openDiff(r *http.Request) (*diffPage, error) {
 	if query.Get("before") == "" || query.Get("after") == "" {
 		return nil, httpError{http.StatusBadRequest, "Choose two runs in the history: one as before, and one as after."}
 	}
-	before, first, err := s.readRunHeader(ctx, query.Get("before"))
+	before, err := s.readRunHeader(ctx, query.Get("before"))
 	if err != nil {
 		return nil, err
 	}
-	after, second, err := s.readRunHeader(ctx, query.Get("after"))
+	after, err := s.readRunHeader(ctx, query.Get("after"))
 	if err != nil {
 		return nil, err
 	}
-	key := store.IndexKey{Owner: after.ID, Name: "against " + before.ID}
-	cases, d, err := index.Open(ctx, s.indexes, key, first+second, func(ctx context.Context, b *index.Builder) (*difference, error) {
+	key, version := store.IndexKey{Owner: after.ID, Name: "against " + before.ID}, before.version+after.version
+	if err := s.checkIndexed(r, key, version, before.Run, after.Run); err != nil {
+		return nil, err
+	}
+	cases, d, err := index.Open(ctx, s.indexes, key, version, func(ctx context.Context, b *index.Builder) (*difference, error) {
 		return s.indexDiff(ctx, *before.Run, *after.Run, after.report, b)
 	})
 	if err != nil {
@@ -190,7 +192,7 @@ func (s *site) indexDiff(ctx context.Context, before, after eval.Run, listed sto
 	gateReport, err := readDocument[gate.Report](ctx, s.Store, listed)
 	for _, run := range []*eval.Run{&before, &after} {
 		if err == nil {
-			run.Results, err = runfile.Collect(s.Store.ResultLines(ctx, run.ID))
+			err = app.AttachResults(ctx, s.Store, run)
 		}
 	}
 	if err != nil {
@@ -200,12 +202,7 @@ func (s *site) indexDiff(ctx context.Context, before, after eval.Run, listed sto
 	if err != nil {
 		return nil, err
 	}
-	for _, c := range pairCases(&before, &after, found) {
-		if err := b.Add(c.indexItem(&after, true)); err != nil {
-			return nil, err
-		}
-	}
-	return d, nil
+	return d, pairCases(&before, &after, found, nil, func(c caseData) error { return b.Add(c.indexItem(&after, true)) })
 }
 
 func (s *site) handleDiff(r *http.Request) (*page, error) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -87,6 +88,10 @@ func detailsOf(r *eval.Result, definitions []eval.Definition) (all eval.Details)
 			if all.TurnChecks = append(all.TurnChecks, d.TurnChecks...); all.Relevant == nil {
 				all.Relevant = d.Relevant
 			}
+			if all.Fields == nil {
+				all.Fields = map[string]any{}
+			}
+			maps.Copy(all.Fields, d.Fields)
 		}
 	}
 	return all

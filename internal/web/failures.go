@@ -70,7 +70,7 @@ func (s *site) addProductionFailures(ctx context.Context, p *productionPage, at 
 		}
 	}
 	p.Failures = newFailureTable(counts.Sorted(), checked, "sample", func(kind string) string {
-		return at.with("kind", kind, "page", "", "q", "").String() + "#worst"
+		return at.with("show", kind, "page", "", "q", "").String() + "#worst"
 	})
 	return nil
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"html"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/testkit"
+	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 // fixture is a store, the pages that serve it, and methods that fill it.
@@ -28,14 +30,28 @@ type fixture struct {
 	Options
 	dir   string
 	pages http.Handler
+	// labeller is the name that requests give, if any.
+	labeller string
+}
+
+// onPostgres is set while the package's tests run for the second time.
+var onPostgres bool
+
+// TestMain runs every test on SQLite, and then on PostgreSQL.
+func TestMain(m *testing.M) {
+	if m.Run() == 0 && flag.Lookup("test.bench").Value.String() == "" {
+		fmt.Println("Again, on PostgreSQL:")
+		onPostgres = true
+		m.Run()
+	}
 }
 
 func newFixture(tb testing.TB) *fixture {
-	return newFixtureOn(tb, filepath.Join(tb.TempDir(), "assay.db"))
-}
-
-func newFixtureOn(tb testing.TB, location string) *fixture {
 	f := &fixture{TB: tb, dir: tb.TempDir()}
+	location := filepath.Join(f.dir, "assay.db")
+	if onPostgres {
+		location = pgtest.NewDatabase(tb)
+	}
 	f.Store = testkit.Must(store.Open(tb.Context(), location))
 	tb.Cleanup(func() { f.Store.Close() })
 	f.restart()
@@ -90,6 +106,9 @@ func (f *fixture) send(status int, method string, to any, form url.Values, heade
 	address, _, _ := strings.Cut(fmt.Sprint(to), "#")
 	r := httptest.NewRequestWithContext(f.Context(), method, "http://localhost:8470"+address, strings.NewReader(form.Encode()))
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if f.labeller != "" {
+		r.AddCookie(&http.Cookie{Name: labellerCookie, Value: f.labeller})
+	}
 	for pair := range slices.Chunk(headers, 2) {
 		if r.Header.Set(pair[0], pair[1]); pair[0] == "Host" {
 			r.Host = pair[1]
@@ -105,6 +124,30 @@ func (f *fixture) send(status int, method string, to any, form url.Values, heade
 func (f *fixture) get(to any) response {
 	f.Helper()
 	return f.send(http.StatusOK, http.MethodGet, to, nil)
+}
+
+// post sends a form, given as pairs of a name and a value, and returns the page that it redirects to.
+func (f *fixture) post(to any, pairs ...string) response {
+	f.Helper()
+	return f.get(f.send(http.StatusSeeOther, http.MethodPost, to, formOf(pairs...)).Header().Get("Location"))
+}
+
+func formOf(pairs ...string) url.Values {
+	form := url.Values{}
+	for pair := range slices.Chunk(pairs, 2) {
+		form.Add(pair[0], pair[1])
+	}
+	return form
+}
+
+// link returns the address of the first link with a text.
+func (r response) link(text string) string {
+	r.Helper()
+	found := r.findAll(`href="([^"]*)"[^>]*>` + regexp.QuoteMeta(text))
+	if len(found) == 0 {
+		r.Fatalf("no link says %q: %s", text, r.text())
+	}
+	return found[0]
 }
 
 var markupPattern = regexp.MustCompile(`(?s)<style>.*?</style>|<script.*?</script>|<[^>]*>`)

@@ -18,10 +18,10 @@ func templateFuncs() template.FuncMap {
 		"ruleName": report.RuleName, "limits": report.Limits, "caseHistory": report.CaseHistory,
 		"firstNamed": func(ids []string) string { return eval.ListFirst(ids, maxNamed, nil) },
 		"score":      report.Score, "scores": formatScores, "percent": formatPercent, "time": formatTime, "sentence": withFullStop,
-		"attachmentDetails": attachmentDetails,
-		"deref":             func(text *string) string { return *text },
-		"blank":             func(text string) bool { return strings.TrimSpace(text) == "" },
-		"runLink":           runURL, "cardsPerRow": cardsPerRow, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
+		"attachmentDetails": attachmentDetails, "size": report.Size, "tone": toneOf, "second": formatSecond, "cost": costOf,
+		"deref":   func(text *string) string { return *text },
+		"blank":   func(text string) bool { return strings.TrimSpace(text) == "" },
+		"runLink": runURL, "cardsPerRow": cardsPerRow, "split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 	}
 }
 
@@ -75,6 +75,17 @@ func formatPercent(share *float64) string {
 }
 
 func formatTime(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") }
+
+// formatSecond is formatTime for runs, of which one minute may have several.
+func formatSecond(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") }
+
+// costOf formats what a run cost, or what one with no summary had spent.
+func costOf(run *eval.Run) string {
+	if run.Status == eval.Running && run.Progress != nil {
+		return report.USD(run.Progress.CostUSD)
+	}
+	return report.USD(run.EstimatedCostUSD)
+}
 
 // cardsPerRow spreads n cards evenly over the fewest rows that hold no more than most each.
 func cardsPerRow(n, most int) int {

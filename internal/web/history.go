@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/report"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -21,20 +22,26 @@ type historyPage struct {
 	// Trends are of the main metrics, latency and cost. OtherTrends are of the remaining metrics.
 	Trends, OtherTrends []trend
 	// Charted is the selection of the runs in the charts, or "" for full runs. Uncharted counts the other complete runs.
-	Charted      string
-	Uncharted    int
-	Metrics      []eval.Definition
-	Runs         []historyRun // newest first
+	Charted   string
+	Uncharted int
+	Metrics   []eval.Definition
+	Runs      []historyRun // newest first
+	// Newer and Older are the numbers of the neighbouring pages, or "".
 	Newer, Older string
 	// Before and After are the runs that the form compares unless others are chosen.
 	Before, After string
+	// Chosen are the runs of other pages that are selected.
+	Chosen []historyRun
 }
 
 type historyRun struct {
 	*eval.Run
 	Verdict  *verdict
 	Baseline bool
-	Killed   bool
+	State    report.State
+	Errored  int
+	// Diff is the address of its comparison with the run before, or "".
+	Diff string
 	// Changed names what differs from the run before.
 	Changed   []string
 	Estimates []metricEstimate
@@ -54,15 +61,19 @@ func (s *site) handleHistory(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	if skip > 0 {
-		h.Newer = at.with("older", fmt.Sprint(at.intParam("older")-1)).String()
+		h.Newer = fmt.Sprint(at.intParam("older") - 1)
 	}
 	if runs = runs[min(skip, len(runs)):]; len(runs) > runsPerPage {
-		h.Older = at.with("older", fmt.Sprint(at.intParam("older")+1)).String()
+		h.Older = fmt.Sprint(at.intParam("older") + 1)
 	}
 	if len(runs) > 0 {
-		err = s.fillHistory(ctx, h, runs)
+		err = s.fillHistory(ctx, h, runs, at)
 	}
-	return &page{template: "history", data: h, Title: cmp.Or(h.Suite, "History"), Section: "history"}, err
+	response := &page{template: "history", data: h, Title: cmp.Or(h.Suite, "History"), Section: "history"}
+	if slices.ContainsFunc(h.Runs, func(run historyRun) bool { return run.State.Live() }) {
+		response.Update, response.Delay = at.String(), liveDelay
+	}
+	return response, err
 }
 
 // chooseSuite returns the suite that the URL names. The default is the server's suite if it is among names, or else the first name.
@@ -78,7 +89,7 @@ func (s *site) chooseSuite(at pageURL, names []string) string {
 
 // fillHistory adds the runs and their trends to the page. runs may hold one run more than the page shows,
 // which tells what changed in the oldest run shown.
-func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run) error {
+func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run, at pageURL) error {
 	reports, err := s.listReports(ctx, h.Suite)
 	if err != nil {
 		return err
@@ -86,42 +97,64 @@ func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run
 	h.Metrics = mainMetrics(runs[0].Definitions, maxTableMetrics)
 	usedAsBaseline := map[string]bool{}
 	for i, run := range runs[:min(len(runs), runsPerPage)] {
-		past := historyRun{Run: run, Baseline: run.Best != nil || usedAsBaseline[run.ID]}
-		if past.Verdict, err = s.loadVerdict(ctx, run, reports[run.ID]); err != nil {
+		past, err := s.newHistoryRun(ctx, run, reports[run.ID], h.Metrics)
+		if err != nil {
 			return err
 		}
-		if past.Killed, err = s.wasKilled(ctx, run); err != nil {
-			return err
-		}
-		if past.Verdict != nil && past.Verdict.Baseline != nil {
+		if past.Baseline = past.Baseline || usedAsBaseline[run.ID]; past.Verdict != nil && past.Verdict.Baseline != nil {
 			usedAsBaseline[past.Verdict.Baseline.RunID] = true
 		}
-		fits := func(other *eval.Run) bool {
-			return isComplete(other) && (!other.Setup.Partial() || sameSelection(other, run))
-		}
-		if earlier := slices.IndexFunc(runs[i+1:], fits); earlier >= 0 {
-			past.Changed = setupChanges(runs[i+1+earlier], run)
-		}
-		for _, d := range h.Metrics {
-			past.Estimates = append(past.Estimates, summaryEstimate(run.Summary, d.Name))
+		if before := runBefore(run, runs[i+1:]); before != nil {
+			if past.Diff = diffURL(before.ID, run.ID).String(); covers(before, run) {
+				past.Changed = setupChanges(before, run)
+			}
 		}
 		h.Runs = append(h.Runs, past)
 	}
-	h.chooseRunsToCompare()
 	h.addTrends()
+	h.chooseRunsToCompare()
+	h.Before, h.After = cmp.Or(at.query.Get("before"), h.Before), cmp.Or(at.query.Get("after"), h.After)
+	for _, id := range slices.Compact([]string{h.After, h.Before}) {
+		run, err := s.Store.Run(ctx, id)
+		if err != nil || slices.ContainsFunc(h.Runs, func(listed historyRun) bool { return listed.ID == id }) {
+			continue
+		}
+		chosen, err := s.newHistoryRun(ctx, run, reports[id], h.Metrics)
+		if h.Chosen = append(h.Chosen, chosen); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
-// chooseRunsToCompare preselects the newest run, and the newest baseline or else the newest full run before it.
+func (s *site) newHistoryRun(ctx context.Context, run *eval.Run, listed store.Document, metrics []eval.Definition) (p historyRun, err error) {
+	p = historyRun{Run: run, Baseline: run.Best != nil, Errored: erroredSamples(run)}
+	for _, d := range metrics {
+		p.Estimates = append(p.Estimates, summaryEstimate(run.Summary, d.Name))
+	}
+	if p.Verdict, err = s.loadVerdict(ctx, run, listed); err == nil {
+		p.State, err = s.stateOf(ctx, run)
+	}
+	return p, err
+}
+
+// Rows returns the runs to list: those selected on other pages, and then the page's own.
+func (h *historyPage) Rows() []historyRun { return slices.Concat(h.Chosen, h.Runs) }
+
+// chooseRunsToCompare preselects the newest complete run, and the newest baseline or else the newest full run before it.
 func (h *historyPage) chooseRunsToCompare() {
-	h.After = h.Runs[0].ID
+	runs := slices.DeleteFunc(slices.Clone(h.Runs), func(p historyRun) bool { return !isComplete(p.Run) })
+	if len(runs) < 2 {
+		runs = h.Runs
+	}
+	h.After = runs[0].ID
 	for _, fits := range []func(historyRun) bool{
 		func(p historyRun) bool { return p.Baseline },
 		func(p historyRun) bool { return !p.Setup.Partial() },
 		func(historyRun) bool { return true },
 	} {
-		if i := slices.IndexFunc(h.Runs[1:], fits); i >= 0 {
-			h.Before = h.Runs[1+i].ID
+		if i := slices.IndexFunc(runs[1:], fits); i >= 0 {
+			h.Before = runs[1+i].ID
 			return
 		}
 	}

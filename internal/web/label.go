@@ -1,150 +1,145 @@
 package web
 
 import (
-	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/store"
-	"github.com/assay/assay/internal/web/index"
 )
 
-// labelQueue holds a run's outputs or a comparison's pairs, to be labelled for one metric.
-// Their order is random but fixed, so URLs can identify an item by its rank.
-type labelQueue struct {
-	labelledMetric
-	// url is the queue's page, and Source links to its run or comparison.
-	url         pageURL
-	Source      link
-	MetricLinks []link
-	Choices     []labelChoice
-	items       *index.Index
-	// read returns the item at a position in items.
-	read func(ctx context.Context, position int) (*labelTask, error)
+const (
+	labellerCookie = "assay_labeller"
+	maxNameLength  = 60
+)
+
+// labellerOf returns the name that the request's browser gave, or "".
+func labellerOf(r *http.Request) string { return cleanName(cookieValue(r, labellerCookie)) }
+
+// cleanName returns "" for a name that cannot be used. Letter case and spacing do not tell two people apart.
+func cleanName(name string) string {
+	name = strings.ToLower(strings.Join(strings.Fields(norm.NFC.String(name)), " "))
+	if !utf8.ValidString(name) || utf8.RuneCountInString(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
+		return ""
+	}
+	return name
 }
 
-// labelChoice is a label that can be given, with its keyboard shortcut.
-type labelChoice struct{ Key, Value, Text string }
-
-// labelTask is one item to label. Its exported fields, which the page shows, reveal neither the judge's score nor the model.
-type labelTask struct {
-	Inputs  inputsView
-	Outputs []string
-	// Timeline is nil unless the output has a trace.
-	Timeline *timeline
-	Rubric   string
-	// Key identifies the label in the store, and Action is the URL that the form posts to.
-	Key, Action string
-	// row is the dataset row that is stored once the label is added to it.
-	row   map[string]any
-	score eval.Score
+// handleLabeller remembers a labeller's name, or forgets it if none is given.
+func (s *site) handleLabeller(r *http.Request) (*page, error) {
+	const year = 365 * 24 * time.Hour
+	cookie := newCookie(r, labellerCookie, cleanName(r.PostForm.Get("name")), year)
+	return &page{redirect: localPath(r.PostForm.Get("next")), cookie: cookie}, nil
 }
 
 // labelPage is the data of the page on which labels are given.
 type labelPage struct {
 	*labelQueue
-	// Task is nil when the end is reached.
-	Task        *labelTask
-	Rank, Total int
-	Skip, Start string
+	// Task is nil when nothing is left.
+	Task *labelTask
+	// Labelled counts the outputs with a label, by anyone, and Own this labeller's labels.
+	Labelled, Own, Total int
+	Skip, Start, Mine    string
 	// Last is the label just given, with the judge's score. Undo links back to its item.
 	Last      *storedLabel
 	Undo      string
 	Agreement *agreement
 }
 
-// rowsFrom returns at most limit rows of the queue, starting at a rank, and their positions in the index.
-func (q *labelQueue) rowsFrom(ctx context.Context, rank, limit int) ([]listRow, []int, error) {
-	query := index.Query{Groups: []string{labelGroup(q.Name)}, Order: index.Order{Key: randomKey}, Offset: rank, Limit: limit}
-	positions, _, err := q.items.Find(ctx, query)
-	if err != nil {
-		return nil, nil, err
+// handleLabelForm shows the item whose key is in the "item" parameter, or else the labeller's next one from the step in "from".
+func (s *site) handleLabelForm(r *http.Request, q *labelQueue) (_ *page, err error) {
+	ctx, at := r.Context(), requestURL(r)
+	l := &labelPage{labelQueue: q, Total: q.size(), Start: q.url.String(), Mine: q.url.child("mine").String()}
+	response := &page{template: "label", data: l, Title: "Labelling " + q.Name, Section: "label"}
+	if q.Labeller == "" {
+		response.template = "labeller"
+		return response, nil
 	}
-	rows, err := index.Rows[listRow](ctx, q.items, positions...)
-	return rows, positions, err
-}
-
-// nextTask returns the first task at or after a rank whose key is not in done, and its rank. The task is nil if there is none.
-func (q *labelQueue) nextTask(ctx context.Context, rank int, done map[string]*storedLabel) (*labelTask, int, error) {
-	for limit := 1; ; limit = min(2*limit, 256) {
-		rows, positions, err := q.rowsFrom(ctx, rank, limit)
-		if err != nil || len(rows) == 0 {
-			return nil, rank, err
-		}
-		i := slices.IndexFunc(rows, func(r listRow) bool { return done[r.LabelKey] == nil })
-		if i < 0 {
-			rank += len(rows)
-			continue
-		}
-		t, err := q.read(ctx, positions[i])
-		if err != nil {
-			return nil, 0, err
-		}
-		t.Key, t.Action = rows[i].LabelKey, q.url.with("at", strconv.Itoa(rank+i)).String()
-		return t, rank + i, nil
+	if l.Agreement, err = q.agreement(q.labels); err != nil {
+		return nil, err
 	}
-}
-
-// handleLabelForm shows the item at the rank in the "at" parameter.
-// Without that parameter, it shows the first unlabelled item at or after the rank in "from".
-func (s *site) handleLabelForm(open func(*http.Request) (*labelQueue, error)) pageHandler {
-	return func(r *http.Request) (*page, error) {
-		ctx, at := r.Context(), requestURL(r)
-		q, err := open(r)
-		if err != nil {
-			return nil, err
-		}
-		labels, err := s.loadLabels(ctx, q.labelledMetric)
-		if err != nil {
-			return nil, err
-		}
-		l := &labelPage{labelQueue: q, Total: q.items.Groups[labelGroup(q.Name)], Start: q.url.String()}
-		if l.Agreement, err = q.agreement(labels); err != nil {
-			return nil, err
-		}
-		start, done := at.intParam("from"), labels
-		if at.query.Has("at") {
-			start, done = at.intParam("at"), nil
-		}
-		if l.Task, l.Rank, err = q.nextTask(ctx, start, done); err != nil {
-			return nil, err
-		}
-		l.Rank++
-		l.Skip = q.url.with("from", strconv.Itoa(l.Rank)).String()
-		if l.Last = done[at.query.Get("last")]; l.Last != nil {
-			l.Undo = q.url.with("at", strconv.Itoa(max(0, start-1))).String()
-		}
-		return &page{template: "label", data: l, Title: "Labelling " + q.Name, Section: "label"}, nil
+	l.Labelled, l.Own = len(q.current), len(q.ownLabels())
+	step := at.intParam("from")
+	if key := at.query.Get("item"); key != "" {
+		l.Task, err = q.task(ctx, key)
+	} else {
+		l.Task, step, err = q.nextTask(ctx, step, !at.query.Has("skipped"))
 	}
+	if l.Task != nil {
+		l.Task.Action = q.url.with("from", strconv.Itoa(step)).String()
+		l.Skip = q.url.with("from", strconv.Itoa(step+1), "skipped", "1").String()
+	}
+	if l.Last = q.label(at.query.Get("last"), q.Labeller); l.Last != nil {
+		l.Undo = q.url.with("item", l.Last.Key, "from", at.query.Get("from")).String()
+	}
+	return response, err
 }
 
 // handleSaveLabel stores a label and redirects to the next item.
-func (s *site) handleSaveLabel(open func(*http.Request) (*labelQueue, error)) pageHandler {
-	return func(r *http.Request) (*page, error) {
-		q, err := open(r)
-		if err != nil {
-			return nil, err
-		}
-		t, rank, err := q.nextTask(r.Context(), requestURL(r).intParam("at"), nil)
-		label := r.PostForm.Get("label")
-		switch {
-		case err != nil:
-			return nil, err
-		case t == nil || t.Key != r.PostForm.Get("key"):
-			return nil, httpError{http.StatusConflict, "The run has changed since this output was shown, so the label was not stored."}
-		case !slices.ContainsFunc(q.Choices, func(c labelChoice) bool { return c.Value == label }):
-			return nil, httpError{http.StatusBadRequest, eval.Quote(label) + " is not a valid label for this metric."}
-		}
-		t.row["label"], t.row["judged"] = label, judgeScore{t.score.Value, t.score.Reason, q.Fingerprint}
-		body, err := json.Marshal(t.row)
-		if err == nil {
-			err = s.Store.SaveLabel(r.Context(), store.Label{Suite: q.Suite, Metric: q.Name, Key: t.Key, Row: body})
-		}
-		return &page{redirect: q.url.with("from", strconv.Itoa(rank+1), "last", t.Key).String()}, err
+func (s *site) handleSaveLabel(r *http.Request, q *labelQueue) (*page, error) {
+	t, err := q.task(r.Context(), r.PostForm.Get("key"))
+	if errors.Is(err, store.ErrNotFound) {
+		err = httpError{http.StatusConflict, "The run has changed since this output was shown, so the label was not stored."}
 	}
+	if err != nil {
+		return nil, err
+	}
+	t.row["judged"] = judgeScore{t.score.Value, t.score.Reason, q.Fingerprint}
+	next := q.url.with("from", r.URL.Query().Get("from"), "last", t.Key)
+	return &page{redirect: next.String()}, s.saveLabel(r, q, store.Label{Key: t.Key, Labeller: q.Labeller}, t.row)
+}
+
+// saveLabel stores a row under l's key and labeller, with the label that the request's form gives.
+func (s *site) saveLabel(r *http.Request, q *labelQueue, l store.Label, row map[string]any) (err error) {
+	label := r.PostForm.Get("label")
+	if !slices.ContainsFunc(q.Choices, func(c labelChoice) bool { return c.Value == label }) {
+		return httpError{http.StatusBadRequest, eval.Quote(label) + " is not a valid label for this metric."}
+	}
+	l.Suite, l.Metric, row["label"] = q.Suite, q.Name, label
+	if l.Row, err = json.Marshal(row); err != nil {
+		return err
+	}
+	return s.Store.SaveLabel(r.Context(), l)
+}
+
+// ownLabelsPage is the data of the page that lists a labeller's labels, the newest first.
+type ownLabelsPage struct {
+	*labelQueue
+	Labels               []*storedLabel
+	Total                int
+	Back, Previous, Next string
+}
+
+func (s *site) handleOwnLabels(r *http.Request, q *labelQueue) (*page, error) {
+	at, editable := requestURL(r), slices.DeleteFunc(slices.Clone(q.labels), func(l *storedLabel) bool { return !q.mayEdit(l) })
+	slices.Reverse(editable)
+	number := max(1, at.intParam("page"))
+	p := &ownLabelsPage{labelQueue: q, Total: len(editable), Back: q.url.String()}
+	p.Labels = editable[min(len(editable), (number-1)*pageSize):min(len(editable), number*pageSize)]
+	p.Previous, p.Next = pageLinks(at, number, number*pageSize < len(editable), "")
+	return &page{template: "own labels", data: p, Title: "Your labels for " + q.Name, Section: "label"}, nil
+}
+
+// handleEditLabel changes or deletes a label that is the labeller's own, or that has no name.
+func (s *site) handleEditLabel(r *http.Request, q *labelQueue) (*page, error) {
+	l := q.label(r.PostForm.Get("key"), r.PostForm.Get("labeller"))
+	if l == nil || !q.mayEdit(l) {
+		return nil, httpError{http.StatusNotFound, "You have no such label."}
+	}
+	back := &page{redirect: requestURL(r).String() + "#label-" + l.Key}
+	if r.PostForm.Has("delete") {
+		return back, s.Store.DeleteLabel(r.Context(), l.Label)
+	}
+	return back, s.saveLabel(r, q, l.Label, l.row)
 }
 
 // labelSource is a metric of a run, or a comparison, that can be labelled.

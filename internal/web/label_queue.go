@@ -1,138 +1,173 @@
 package web
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
 
-	"github.com/assay/assay/internal/calibrate"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/pairwise"
-	"github.com/assay/assay/internal/report"
+	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/web/index"
 )
 
-// metricsToLabel returns the metrics that a run's outputs can be labelled for: its judges, or its main metrics if it has no judge.
-func metricsToLabel(run *eval.Run) []eval.Definition {
-	scored := slices.DeleteFunc(slices.Clone(run.Definitions), func(d eval.Definition) bool {
-		return d.AggregateOnly || run.Statistics[d.Name].Scored == 0 || isByType(d) && d.Judge == ""
-	})
-	if slices.ContainsFunc(scored, func(d eval.Definition) bool { return d.Judge != "" }) {
-		return slices.DeleteFunc(scored, func(d eval.Definition) bool { return d.Judge == "" })
-	}
-	return mainMetrics(scored, len(scored))
+const (
+	// secondOpinionEvery is how often a labeller gets an output that one other person has labelled.
+	secondOpinionEvery = 10
+	// orderBlock is how many items of the queue's random order are shuffled again for each labeller.
+	orderBlock = 512
+)
+
+// labelQueue holds a run's outputs or a comparison's pairs, to be labelled for one metric by one labeller.
+type labelQueue struct {
+	labelledMetric
+	Labeller string
+	// url is the queue's page, and Source links to its run or comparison.
+	url         pageURL
+	Source      link
+	MetricLinks []link
+	Choices     []labelChoice
+	items       *index.Index
+	// read returns the item at a position in items.
+	read func(ctx context.Context, position int) (*labelTask, error)
+
+	// labels are everyone's, oldest first. current has, by key, those that were given under the metric's present rubric and judge.
+	labels  []*storedLabel
+	current map[string][]*storedLabel
 }
 
-// isByType reports whether the metric is by_type, which calls a judge for only some cases and rescales the judge's score.
-func isByType(d eval.Definition) bool { return d.Type == "by_type" }
+// labelChoice is a label that can be given, with its keyboard shortcut.
+type labelChoice struct{ Key, Value, Text string }
 
-// canLabel reports whether a sample's score came from the judge itself.
-// With a prefilter only the audited samples qualify, because only they were chosen at random.
-func canLabel(d eval.Definition, r *eval.Result) bool {
-	s := r.Score(d.Name)
-	return s.Status == eval.Scored && (d.Audit == 0 || s.Audited) && (s.Judge != "" || !isByType(d))
+// labelTask is one item to label. Its exported fields, which the page shows, reveal neither the judge's score nor the model.
+type labelTask struct {
+	Inputs  inputsView
+	Outputs []string
+	// Timeline is nil unless the output has a trace.
+	Timeline *timeline
+	Rubric   string
+	// Unseen, if set, says what the judge saw and the page cannot show.
+	Unseen string
+	// Key identifies the output in the store, and Action is the URL that the form posts to.
+	Key, Action string
+	// row is the dataset row that is stored once the label is added to it.
+	row   map[string]any
+	score eval.Score
 }
 
-func (s *site) outputQueue(r *http.Request) (*labelQueue, error) {
-	run, err := s.openRun(r.Context(), r.PathValue("run"))
-	if err != nil {
-		return nil, err
-	}
-	names := metricNames(metricsToLabel(run.Run))
-	name := r.URL.Query().Get("metric")
-	if name == "" && len(names) > 0 {
-		name = names[0]
-	}
-	metricIndex, err := calibrate.FindDefinition(run.Definitions, name)
-	if err != nil || name == "" {
-		return nil, httpError{http.StatusNotFound, "This run has no scores of " + eval.Quote(name) + " to label."}
-	}
-	d := run.Definitions[metricIndex]
-	q := &labelQueue{
-		labelledMetric: labelledMetric{Definition: d, Suite: run.Suite, scaleEnds: [2]float64{d.Min, d.Max}, passScore: d.Max},
-		url:            runURL(run.ID).child("label").with("metric", name),
-		Source:         link{Text: "run " + run.ID, Href: runURL(run.ID).String()}, items: run.cases,
-	}
-	if isByType(d) {
-		q.scaleEnds = [2]float64{1, 5} // the judge's default scale
-	}
-	var subject calibrate.Subject
-	if ownSuite := s.suiteNamed(run.Suite); ownSuite != nil {
-		if chosen, err := calibrate.FindSubject(ownSuite.Metrics, name); err == nil && chosen.Fingerprint == d.Fingerprint {
-			subject, q.scaleEnds, q.passScore = chosen, chosen.LabelRange(), chosen.PassScore()
-		}
-	}
-	q.MetricLinks, q.Choices = choiceLinks(q.url, "metric", name, names), labelChoices(d, q.scaleEnds, run.meta.ScoreCounts[name] != nil)
-	q.read = func(ctx context.Context, position int) (*labelTask, error) {
-		c, err := s.readCase(ctx, run.cases, position, nil, run.Run)
+// queueOpener opens the queue that a request names.
+type queueOpener func(*http.Request) (*labelQueue, error)
+
+func (open queueOpener) then(handle func(*http.Request, *labelQueue) (*page, error)) pageHandler {
+	return func(r *http.Request) (*page, error) {
+		q, err := open(r)
 		if err != nil {
 			return nil, err
 		}
-		result := c.firstSample()
-		judgedCase, _ := pairwise.CaseOf(result, nil) // Without a case, the rubric is shown unrendered.
-		t := &labelTask{
-			Inputs: newInputsView(result.Input, result.Expected, result.Context), Outputs: []string{result.TextWithCalls()},
-			Rubric: calibrate.Instructions(run.Definitions, metricIndex, subject.RubricFor(judgedCase)), score: result.Score(name),
-			row: calibrate.Sheet([]*eval.Result{result}, func(*eval.Result) string { return "" }).Rows[0],
-		}
-		if delete(t.row, "rubric"); result.Trace != nil {
-			t.Timeline, t.Outputs[0] = newTimeline(&result.Output, timelineOptions{}), result.Text
-		}
-		return t, nil
+		return handle(r, q)
 	}
-	return q, nil
 }
 
-// labelChoices returns the labels of a scale. integerScores is set if the metric gave only whole numbers.
-func labelChoices(d eval.Definition, ends [2]float64, integerScores bool) (all []labelChoice) {
-	if integerScores && ends == [2]float64{0, 1} {
-		if d.LowerIsBetter {
-			return []labelChoice{{"0", "0", "No"}, {"1", "1", "Yes"}}
+// loadLabels gives the queue its labeller and the labels so far.
+func (s *site) loadLabels(r *http.Request, q *labelQueue) error {
+	stored, err := s.Store.Labels(r.Context(), q.Suite, q.Name)
+	q.Labeller, q.current = labellerOf(r), map[string][]*storedLabel{}
+	for _, one := range stored {
+		l, err := decodeLabel(one)
+		if err != nil {
+			return err
 		}
-		return []labelChoice{{"0", "0", "Fail"}, {"1", "1", "Pass"}}
+		if q.labels = append(q.labels, l); l.Judged.Fingerprint == q.Fingerprint {
+			q.current[l.Key] = append(q.current[l.Key], l)
+		}
 	}
-	steps := calibrate.Scale{Kind: calibrate.Graded, Min: ends[0], Max: ends[1]}.Levels()
-	// The shortcuts start at 0 if the scale does and its next label is at least 1. Otherwise they start at 1.
-	keys := "1234567890x"
-	if steps[0] == 0 && steps[1] >= 1 {
-		keys = "0123456789x"
-	}
-	for i, step := range steps {
-		all = append(all, labelChoice{keys[i : i+1], strconv.FormatFloat(step, 'f', -1, 64), report.Score(step)})
-	}
-	return all
+	return err
 }
 
-func (s *site) pairQueue(r *http.Request) (*labelQueue, error) {
-	c, err := s.openComparison(r)
+func labelAlias(key string) string { return "\x00label " + key }
+
+func (q *labelQueue) size() int { return q.items.Groups[labelGroup(q.Name)] }
+
+// label returns a labeller's label of an output, or nil.
+func (q *labelQueue) label(key, labeller string) *storedLabel {
+	if i := slices.IndexFunc(q.labels, func(l *storedLabel) bool { return l.Key == key && l.Labeller == labeller }); i >= 0 {
+		return q.labels[i]
+	}
+	return nil
+}
+
+func (q *labelQueue) mayEdit(l *storedLabel) bool {
+	return l.Labeller == q.Labeller || l.Labeller == ""
+}
+
+// ownLabels returns the labeller's current labels.
+func (q *labelQueue) ownLabels() []*storedLabel {
+	return slices.DeleteFunc(slices.Clone(q.labels), func(l *storedLabel) bool {
+		return l.Labeller != q.Labeller || l.Judged.Fingerprint != q.Fingerprint
+	})
+}
+
+// task returns the item with a key, or store.ErrNotFound.
+func (q *labelQueue) task(ctx context.Context, key string) (*labelTask, error) {
+	position, err := q.items.Position(ctx, labelAlias(key))
 	if err != nil {
 		return nil, err
 	}
-	rubric := "Which output serves the request better?"
-	if ownSuite := s.suiteNamed(c.Suite); ownSuite != nil && ownSuite.Pairwise.Rubric != nil {
-		rubric = ownSuite.Pairwise.Rubric.Text
+	t, err := q.read(ctx, position)
+	if err == nil {
+		t.Key = key
 	}
-	// A comparison stores no fingerprint of its judge, so the judge's model name is used instead.
-	winRate := eval.Definition{Name: eval.WinRate, Max: 1, Judge: c.Judge, Fingerprint: c.Judge}
-	return &labelQueue{
-		labelledMetric: labelledMetric{Definition: winRate, Suite: c.Suite},
-		url:            comparisonURL(c.ID).child("label"), Source: link{Text: "comparison " + c.ID, Href: c.Href()}, items: c.matches,
-		Choices: []labelChoice{{"1", "first", "First"}, {"t", "tie", "Tie"}, {"2", "second", "Second"}},
-		read: func(ctx context.Context, position int) (*labelTask, error) {
-			m, err := index.Detail[match](ctx, c.matches, position)
+	return t, err
+}
+
+// nextTask returns the first item at or after a step of the labeller's own order that nobody has labelled, and its step.
+// Now and then, if it may, it returns one for a second opinion instead. The task is nil if nothing is left.
+//
+// Each labeller has an order of their own, so that two who work at once seldom meet.
+func (q *labelQueue) nextTask(ctx context.Context, step int, mayBeSecond bool) (*labelTask, int, error) {
+	if mayBeSecond && len(q.ownLabels())%secondOpinionEvery == secondOpinionEvery-1 {
+		if t, err := q.secondOpinion(ctx); t != nil || err != nil {
+			return t, step, err
+		}
+	}
+	for step < q.size() {
+		query := index.Query{Groups: []string{labelGroup(q.Name)}, Order: index.Order{Key: randomKey}, Limit: orderBlock}
+		query.Offset = step - step%orderBlock
+		block, _, err := q.items.Find(ctx, query)
+		if err != nil || step%orderBlock >= len(block) {
+			return nil, step, err
+		}
+		own := func(position int) float64 { return shuffleKey(q.Labeller, strconv.Itoa(position)) }
+		slices.SortFunc(block, func(a, b int) int { return cmp.Compare(own(a), own(b)) })
+		for positions := range slices.Chunk(block[step%orderBlock:], 8) {
+			rows, err := index.Rows[listRow](ctx, q.items, positions...)
 			if err != nil {
-				return nil, err
+				return nil, step, err
 			}
-			inputs, err := s.matchInputs(ctx, c, m)
-			t := &labelTask{Inputs: inputs, Outputs: []string{m.OutputA, m.OutputB}, Rubric: rubric}
-			t.score = eval.Score{Value: m.Score(), Note: eval.Note{Reason: m.Reason}}
-			if swapped := int64(shuffleKey(c.ID+" sides", strconv.Itoa(position)))%2 == 1; swapped && len(m.Orders) == 2 {
-				slices.Reverse(t.Outputs)
-				t.score.Value, t.score.Reason = 1-m.Score(), m.Orders[1].Reason
+			if i := slices.IndexFunc(rows, func(r listRow) bool { return q.current[r.LabelKey] == nil }); i >= 0 {
+				t, err := q.task(ctx, rows[i].LabelKey)
+				return t, step + i, err
 			}
-			t.row = map[string]any{"id": m.CaseID, "input": m.Input, "output_1": t.Outputs[0], "output_2": t.Outputs[1]}
+			step += len(rows)
+		}
+	}
+	return nil, step, nil
+}
+
+// secondOpinion returns an item of the queue that exactly one other person has labelled, or nil.
+func (q *labelQueue) secondOpinion(ctx context.Context) (*labelTask, error) {
+	candidates := slices.DeleteFunc(slices.Clone(q.labels), func(l *storedLabel) bool {
+		return q.mayEdit(l) || len(q.current[l.Key]) != 1 || q.current[l.Key][0] != l
+	})
+	slices.SortFunc(candidates, func(a, b *storedLabel) int {
+		return cmp.Compare(shuffleKey(q.Labeller, a.Key), shuffleKey(q.Labeller, b.Key))
+	})
+	for _, l := range candidates {
+		if t, err := q.task(ctx, l.Key); !errors.Is(err, store.ErrNotFound) { // The label may be of another run's output.
 			return t, err
-		},
-	}, nil
+		}
+	}
+	return nil, nil
 }

@@ -27,11 +27,15 @@ type listing struct {
 	states, metrics []string
 
 	Heading, TagName, OutputName, DefaultOrder string
-	Filters, Tags                              []link
-	Columns                                    []column
-	Rows                                       []rowView
-	First, Last, Total                         int
-	Previous, Next                             string
+	// Notice says which items the list lacks. Preview, if set, is the address of the whole list, of which this one has only the start.
+	Notice, Preview string
+	// OutputNames head the columns of a list whose rows have Outputs.
+	OutputNames        []string
+	Filters, Tags      []link
+	Columns            []column
+	Rows               []rowView
+	First, Last, Total int
+	Previous, Next     string
 }
 
 // column is the heading of a metric's column. Its link sorts by the metric.
@@ -74,7 +78,7 @@ func (l *listing) query() index.Query {
 
 // href returns the URL of the list's first page, with the given parameters changed.
 func (l *listing) href(pairs ...string) string {
-	to := l.url.with("page", "", "id", "", "at", "").with(pairs...)
+	to := l.url.with("page", "", "id", "", "at", "", waitParameter, "").with(pairs...)
 	if to.path == "" {
 		return "#" + to.with("view", "list").query.Encode()
 	}
@@ -83,7 +87,7 @@ func (l *listing) href(pairs ...string) string {
 
 // itemHref returns the URL of an item's page. A rank that is not negative lets that page link to the previous and next items.
 func (l *listing) itemHref(ref string, rank int) string {
-	to := l.url.with("id", ref, "page", "", "at", "")
+	to := l.url.with("id", ref, "page", "", "at", "", waitParameter, "")
 	switch {
 	case to.path == "":
 		return "#" + to.query.Encode()
@@ -91,6 +95,13 @@ func (l *listing) itemHref(ref string, rank int) string {
 		to = to.with("at", strconv.Itoa(rank+1))
 	}
 	return to.child(l.itemPath).String()
+}
+
+// showing returns the list of all cases in a state.
+func (l *listing) showing(state string) *listing {
+	filtered := *l
+	filtered.url = l.url.with("q", "", "tag", "", "sort", "", "show", state)
+	return &filtered
 }
 
 // showHref returns the URL of the list of all cases in a state.
@@ -112,7 +123,7 @@ func (l *listing) Action() string { return l.url.path + "#list" }
 
 // HiddenFields returns the query parameters that a new search keeps.
 func (l *listing) HiddenFields() map[string][]string {
-	return l.url.with("q", "", "tag", "", "page", "").query
+	return l.url.with("q", "", "tag", "", "page", "", waitParameter, "").query
 }
 
 // Orders links to the sort orders that have no column.
@@ -132,18 +143,23 @@ func (l *listing) load(ctx context.Context, x *index.Index) error {
 		return err
 	}
 	rows, err := index.Rows[listRow](ctx, x, positions...)
-	l.fill(rows, total, x.Size, x.Groups)
+	if err != nil {
+		return err
+	}
+	unfiltered := listing{url: l.url.with("show", "")}
+	matches, err := x.Count(ctx, unfiltered.query(), l.states)
+	l.fill(rows, total, x.Groups, matches)
 	return err
 }
 
-// fill sets the rows, filters, columns and links. The list has size items, of which total match the query.
-// groups counts the items in each group.
-func (l *listing) fill(rows []listRow, total, size int, groups map[string]int) {
+// fill sets the rows, filters, columns and links. total items match the query. groups counts the items in each group, and
+// matches those of each state that match the search and the tag, with all of them under "".
+func (l *listing) fill(rows []listRow, total int, groups, matches map[string]int) {
 	q, show := l.query(), l.url.query.Get("show")
-	l.Filters = []link{{Text: "all", Count: eval.Thousands(size), Href: l.href("show", ""), Current: show == ""}}
+	l.Filters = []link{{Text: "all", Count: eval.Thousands(matches[""]), Href: l.href("show", ""), Current: show == ""}}
 	for _, state := range l.states {
 		if groups[state] > 0 {
-			count, href := eval.Thousands(groups[state]), l.href("show", state)
+			count, href := eval.Thousands(matches[state]), l.href("show", state)
 			l.Filters = append(l.Filters, link{Text: state, Value: state, Count: count, Href: href, Current: show == state})
 		}
 	}
@@ -152,15 +168,7 @@ func (l *listing) fill(rows []listRow, total, size int, groups map[string]int) {
 			l.Tags = append(l.Tags, link{Value: tag, Count: eval.Thousands(groups[group]), Current: tag == l.url.query.Get("tag")})
 		}
 	}
-	for _, name := range l.metrics {
-		c := column{Name: name, Href: l.href("sort", name)}
-		if q.Order.Key == name && q.Order.Descending {
-			c.Sorted = "descending"
-		} else if q.Order.Key == name {
-			c.Sorted, c.Href = "ascending", l.href("sort", "-"+name)
-		}
-		l.Columns = append(l.Columns, c)
-	}
+	l.addColumns()
 	for i, r := range rows {
 		l.Rows = append(l.Rows, l.viewRow(r, q.Offset+i))
 	}
@@ -170,6 +178,19 @@ func (l *listing) fill(rows []listRow, total, size int, groups map[string]int) {
 	}
 	if q.Offset+pageSize < total {
 		l.Next = l.href("page", strconv.Itoa(q.Offset/pageSize+2))
+	}
+}
+
+func (l *listing) addColumns() {
+	q := l.query()
+	for _, name := range l.metrics {
+		c := column{Name: name, Href: l.href("sort", name)}
+		if q.Order.Key == name && q.Order.Descending {
+			c.Sorted = "descending"
+		} else if q.Order.Key == name {
+			c.Sorted, c.Href = "ascending", l.href("sort", "-"+name)
+		}
+		l.Columns = append(l.Columns, c)
 	}
 }
 
@@ -209,9 +230,16 @@ type neighbours struct {
 	Rank, Total          int
 }
 
-// neighbours finds the items before and after the current one, with the list's search, filters and order.
-func (l *listing) neighbours(ctx context.Context, x *index.Index) (neighbours, error) {
+// neighbours finds the items before and after the one at a position, with the list's search, filters and order.
+func (l *listing) neighbours(ctx context.Context, x *index.Index, position int) (neighbours, error) {
 	n, q := neighbours{List: l.href(), Rank: l.url.intParam("at")}, l.query()
+	if n.Rank == 0 && q.Groups != nil { // A card links to its case with the filter that has it, but cannot know its rank.
+		q.Limit = x.Size
+		all, _, err := x.Find(ctx, q)
+		if n.Rank = slices.Index(all, position) + 1; err != nil {
+			return n, err
+		}
+	}
 	if n.Rank == 0 {
 		return n, nil
 	}

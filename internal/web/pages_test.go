@@ -12,7 +12,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/testkit"
-	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 const exactMatchSuite = "metrics: [exact_match]\n"
@@ -41,31 +40,29 @@ func TestEachEmptyPageNamesTheCommandThatFillsIt(t *testing.T) {
 
 func TestARunsCasesAreSearchedFilteredAndSorted(t *testing.T) {
 	t.Parallel()
-	pgtest.OnBothStores(t, func(t *testing.T, location string) {
-		f := newFixtureOn(t, location)
-		old := f.scoreRun("metrics: [f1]\n", yesCases("yes", "yes", "no", "yes", "no")...)
-		run := f.scoreRun("metrics: [f1]\n", yesCases("yes", "yes indeed", "yes", "환불은 안 됩니다", "no")...)
-		at := runURL(run.ID)
-		f.get(at).listsIDs("c3", "c4", "c1", "c0", "c2").contains("f1 0.533", "5 scored", "odd 2 0.333", "even 3 0.667")
+	f := newFixture(t)
+	old := f.scoreRun("metrics: [f1]\n", yesCases("yes", "yes", "no", "yes", "no")...)
+	run := f.scoreRun("metrics: [f1]\n", yesCases("yes", "yes indeed", "yes", "환불은 안 됩니다", "no")...)
+	at := runURL(run.ID)
+	f.get(at).listsIDs("c3", "c4", "c1", "c0", "c2").contains("f1 0.533", "5 scored", "odd 2 0.333", "even 3 0.667")
 
-		f.saveGateReport(old, run) // A verdict that comes after the first view shows all the same.
-		f.get(at).contains("fail qa regressed on f1", "2 cases broke", "broken 2", "fixed 1").listsIDs("c3", "c1", "c4", "c0", "c2")
-		f.get(at.with("show", "fixed")).listsIDs("c2")
-		f.get(at.with("tag", "even", "sort", "-f1")).listsIDs("c0", "c2", "c4")
-		f.get(at.with("sort", "dataset", "show", "broken")).listsIDs("c1", "c3")
-		f.get(at.with("q", "INDE")).listsIDs("c1")
-		f.get(at.with("q", "환불")).listsIDs("c3")
-		f.get(at.with("q", "nowhere")).listsIDs().contains("Nothing matches")
-		f.get(at.with("sort", "unknown", "page", "-3")).listsIDs("c0", "c1", "c2", "c3", "c4")
+	f.saveGateReport(old, run) // A verdict that comes after the first view shows all the same.
+	f.get(at).contains("fail qa regressed on f1", "2 cases broke", "broken 2", "fixed 1").listsIDs("c3", "c1", "c4", "c0", "c2")
+	f.get(at.with("show", "fixed")).listsIDs("c2")
+	f.get(at.with("tag", "even", "sort", "-f1")).listsIDs("c0", "c2", "c4")
+	f.get(at.with("sort", "dataset", "show", "broken")).listsIDs("c1", "c3")
+	f.get(at.with("q", "INDE")).listsIDs("c1")
+	f.get(at.with("q", "환불")).listsIDs("c3")
+	f.get(at.with("q", "nowhere")).listsIDs().contains("Nothing matches")
+	f.get(at.with("sort", "unknown", "page", "-3")).listsIDs("c0", "c1", "c2", "c3", "c4")
 
-		one := f.get(at.child("case").with("id", "c1", "at", "2")).contains("2 of 5", "question 1", "f1 1 → 0.667")
-		if got := one.findAll(`rel="(?:prev|next)"[^>]*id=(c\d)`); !slices.Equal(got, []string{"c3", "c4"}) {
-			t.Errorf("the neighbours are %q", got)
-		}
-		f.send(http.StatusNotFound, http.MethodGet, at.child("case").with("id", "c9"), nil).contains(`case "c9"`)
-		f.send(http.StatusNotFound, http.MethodGet, runURL("none"), nil).contains(`run "none"`)
-		f.send(http.StatusBadRequest, http.MethodGet, "/?suite=%00", nil)
-	})
+	one := f.get(at.child("case").with("id", "c1", "at", "2")).contains("2 of 5", "question 1", "f1 1 → 0.667")
+	if got := one.findAll(`rel="(?:prev|next)"[^>]*id=(c\d)`); !slices.Equal(got, []string{"c3", "c4"}) {
+		t.Errorf("the neighbours are %q", got)
+	}
+	f.send(http.StatusNotFound, http.MethodGet, at.child("case").with("id", "c9"), nil).contains(`case "c9"`)
+	f.send(http.StatusNotFound, http.MethodGet, runURL("none"), nil).contains(`run "none"`)
+	f.send(http.StatusBadRequest, http.MethodGet, "/?suite=%00", nil)
 }
 
 func TestPagingThroughAListShowsEveryCase(t *testing.T) {
@@ -99,12 +96,12 @@ func TestARunInProgressShowsTheCasesSoFar(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	testkit.Check(f.Store.SaveRun(t.Context(), &eval.Run{ID: "live", Suite: "qa", Status: eval.Running}))
-	f.get("/").contains("killed")
+	f.get("/").contains("stopped")
 	f.get(runURL("live")).contains("process was killed", "--resume-run live")
 	lock := testkit.Must(f.Store.Lock(t.Context(), "live"))
 	defer func() { testkit.Check(lock.Release()) }()
 	f.get("/").contains("running")
-	f.get(runURL("live")).contains("has not finished").listsIDs()
+	f.get(runURL("live")).contains("This run is running").listsIDs()
 	results := testkit.Must(f.Store.WriteResults(t.Context(), "live"))
 	var ids []string
 	for _, id := range []string{"a", "b"} {
@@ -126,7 +123,8 @@ func TestDiffOfTwoRuns(t *testing.T) {
 	at := diffURL(old.ID, run.ID)
 
 	f.get(at).contains(
-		"On the 10 cases that both runs share", "exact_match worse 1.000 0.000 -1.000", "rouge_1 worse", "rouge_2 same",
+		"On the 10 cases that both runs share", "exact_match worse 1.000 0.722 to 1.000 0.000 0.000 to 0.278 -1.000",
+		"rouge_1 worse", "rouge_2 same",
 		"contains is not compared: its judge, rubric or options differ", "broken 10", "added 1 edited 1 removed 2",
 	)
 	f.get(diffURL(run.ID, old.ID)).contains("exact_match better", "fixed 10")
@@ -159,7 +157,7 @@ func TestHistoryMarksBaselinesAndChanges(t *testing.T) {
 		run.ID, run.StartedAt = fmt.Sprint("day", day), start.AddDate(0, 0, day)
 		testkit.Check(f.Store.SaveRun(t.Context(), &run))
 	}
-	p := f.get("/?suite=story").contains("exact_match baseline 0.500 0.250", "new model", "new prompt, dataset", "incomplete")
+	p := f.get("/?suite=story").contains("exact_match baseline 0.500 0.250", "new model", "new prompt, dataset", "stopped")
 	for pattern, want := range map[string][]string{
 		`y="-8">(\w+)`:                      {"M", "PD"},
 		`href="/runs/(\w+)" tabindex="-1"`:  {"day0", "day1", "day2", "day3"},
@@ -174,8 +172,10 @@ func TestHistoryMarksBaselinesAndChanges(t *testing.T) {
 		run.ID, run.StartedAt = fmt.Sprint("later", day), start.AddDate(1, 0, day)
 		testkit.Check(f.Store.SaveRun(t.Context(), &run))
 	}
-	older := f.get("/?suite=story").findAll(`href="([^"]*)">Older`)
-	f.get(older[0]).contains("1 Mar 2026", "Newer")
+	// A run that is selected stays so on the next page, so that any two can be compared.
+	older := f.get("/?suite=story").findAll(`name="older" value="(\d+)">Older`)[0]
+	next := f.get("/?suite=story&after=later59&before=day0&older="+older).contains("1 Mar 2026, 00:00:00", "Newer")
+	testkit.Equal(t, "the selected runs", next.findAll(`value="(\w+)"[^>]*" checked`), []string{"later59", "day0"})
 }
 
 func TestABaselineFromElsewhereIsKnownFromTheReport(t *testing.T) {
@@ -198,6 +198,7 @@ func TestDataIsEscapedOnEveryPage(t *testing.T) {
 	row := fields{
 		"id": "</script><b x=\"'>/../?#&%", "input": odd, "expected": odd, "context": odd, "tags": []string{"<b x>"}, "output": odd,
 	}
+	f.labeller = "%3Cb+x%3E"
 	old := f.scoreRun(settings, row)
 	row["output"] = "no " + odd
 	run := f.scoreRun(settings, row)

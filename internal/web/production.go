@@ -7,10 +7,10 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/metric/detect"
 	"github.com/assay/assay/internal/production"
 	"github.com/assay/assay/internal/production/alert"
 	"github.com/assay/assay/internal/report"
@@ -20,10 +20,7 @@ import (
 	"github.com/assay/assay/internal/web/chart"
 )
 
-const (
-	maxWorstSamples = 20
-	maxIncidents    = 50
-)
+const maxIncidents = 50
 
 // timeWindow is a period that ends now. Charts have one point for each step.
 type timeWindow struct {
@@ -51,22 +48,22 @@ type productionPage struct {
 	Incidents       []store.Incident
 	Backlog         store.Backlog
 	SpentUSD        *float64
-	Scored          int
-	Trends          []trend
-	Failures        *failureTable
-	// Kind, if set, is the kind of failure that Worst lists.
-	Kind, AllHref string
-	// Worst are the samples with the worst scores for Metric. MetricLinks switch to another metric.
-	Worst       []sampleRow
-	Metric      string
-	MetricLinks []link
+	Counts          store.EventCounts
+	// ErroredHref lists the samples that errored.
+	ErroredHref string
+	Trends      []trend
+	Failures    *failureTable
+	Samples     *sampleList
 }
 
-type sampleRow struct {
-	production.Sample
-	Href, InputSnippet, OutputSnippet string
-	MetricScore                       scoreView
+// eventFilter selects the window's events that have been through scoring.
+func (p *productionPage) eventFilter() store.EventFilter {
+	metrics := append(metricNames(p.Definitions), production.FailureMetric(production.AnyFailure))
+	return store.EventFilter{Suite: p.Suite, Since: p.since, Metrics: metrics}
 }
+
+// Scored counts the samples that every metric could score.
+func (p *productionPage) Scored() int { return p.Counts.All - p.Counts.Errored }
 
 func (s *site) handleProduction(r *http.Request) (*page, error) {
 	ctx, at, now := r.Context(), requestURL(r), time.Now()
@@ -77,6 +74,9 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	}
 	response := &page{template: "production", Title: "Production", Section: "production"}
 	chosen := slices.Index(names, s.chooseSuite(at, names))
+	if chosen < 0 && len(names) > 0 {
+		err = httpError{http.StatusNotFound, "No suite " + eval.Quote(at.query.Get("suite")) + " is monitored. These are: " + strings.Join(names, ", ") + "."}
+	}
 	if chosen < 0 {
 		return response, err
 	}
@@ -89,6 +89,9 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 		return nil, err
 	}
 	if p.Backlog, err = s.Store.Backlog(ctx, p.Suite); err != nil {
+		return nil, err
+	}
+	if p.Counts, err = s.Store.CountEvents(ctx, p.eventFilter()); err != nil {
 		return nil, err
 	}
 	spending, err := s.Store.DailyAccount(p.Suite).Balance(ctx, now)
@@ -104,7 +107,7 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	if err := s.addProductionFailures(ctx, p, at); err != nil {
 		return nil, err
 	}
-	return response, s.addWorstSamples(ctx, p, at)
+	return response, s.addSamples(ctx, p, at)
 }
 
 // chooseWindow sets the window that the URL names. The default is a day, or an hour if that covers every scored event.
@@ -125,7 +128,7 @@ func (s *site) chooseWindow(ctx context.Context, p *productionPage, at pageURL, 
 		}
 	}
 	p.window, p.since = timeWindows[chosen], timeWindows[chosen].start(now)
-	p.Windows = choiceLinks(at, "window", names[chosen], names)
+	p.Windows = choiceLinks(at.with("page", ""), "window", names[chosen], names)
 	return nil
 }
 
@@ -159,7 +162,6 @@ func (s *site) addProductionTrend(ctx context.Context, p *productionPage, d eval
 	if err != nil {
 		return err
 	}
-	p.Scored = max(p.Scored, total.Mean.N()+total.Errored)
 	mean := meanEstimate(total.Mean, d)
 	t := trend{Latest: mean, Text: mean.Text(), Note: "mean of " + eval.Count(total.Mean.N(), "sample")}
 	if total.Errored > 0 {
@@ -213,33 +215,4 @@ func (s *site) alertLines(suiteName, metric string) (lines []chart.ReferenceLine
 		}
 	}
 	return lines
-}
-
-// addWorstSamples ranks by the metric that the URL names. The default is the first judge with scores, or else the first metric with scores.
-func (s *site) addWorstSamples(ctx context.Context, p *productionPage, at pageURL) error {
-	var names []string
-	var by eval.Definition
-	for _, d := range p.Definitions {
-		if !slices.ContainsFunc(p.Trends, func(t trend) bool { return t.Latest.Name == d.Name && t.Latest.Value != nil }) {
-			continue
-		}
-		names = append(names, d.Name)
-		if named := at.query.Get("metric"); d.Name == named || by.Name == "" || by.Name != named && by.Judge == "" && d.Judge != "" {
-			by = d
-		}
-	}
-	p.Metric, p.MetricLinks = by.Name, choiceLinks(at, "metric", by.Name, names)
-	filter := store.ScoreFilter{Suite: p.Suite, Metric: by.Name, Since: p.since}
-	if kind := at.query.Get("kind"); slices.Contains(detect.Kinds(), kind) {
-		p.Kind, p.AllHref, filter.Metric = kind, at.with("kind", "").String()+"#worst", production.FailureMetric(kind)
-	}
-	samples, err := production.DecodeSamples(s.Store.WorstEvents(ctx, filter, by.LowerIsBetter, maxWorstSamples))
-	for _, sample := range samples {
-		p.Worst = append(p.Worst, sampleRow{
-			Sample: sample, InputSnippet: snippet(eval.LastTurn(sample.Input)), OutputSnippet: snippet(sample.Output),
-			MetricScore: scoreView{Score: sample.Score(by.Name), Max: by.Max},
-			Href:        pageURL{path: "/production/sample"}.with("suite", p.Suite, "id", sample.RequestID).String(),
-		})
-	}
-	return err
 }

@@ -22,8 +22,10 @@ type comparisonPage struct {
 	Unpriced     []string
 	Estimates    [][]metricEstimate // a row for each metric, with the candidates in order of rank
 	CostLine     string
-	List         *listing
-	Actions      []link
+	// List is of the outputs or of the matches, and Views links to both.
+	List    *listing
+	Views   []link
+	Actions []link
 }
 
 // rankedCandidate is a candidate's row in the ranking.
@@ -56,8 +58,24 @@ func (s *site) handleComparison(r *http.Request) (*page, error) {
 	}
 	p.fillRanking()
 	p.plotAgainstCost(requestURL(r))
-	err = p.List.load(r.Context(), c.matches)
+	err = s.addComparisonList(r, p)
 	return &page{template: "comparison", data: p, Title: c.Suite + " · comparison " + c.ID, Section: "comparisons"}, err
+}
+
+// addComparisonList shows the outputs side by side, unless the URL asks for the matches or the comparison stored no outputs.
+func (s *site) addComparisonList(r *http.Request, p *comparisonPage) (err error) {
+	query := r.URL.Query()
+	matches := query.Get("view") == "matches" || query.Has("show") || query.Has("tag") || len(p.Outputs) == 0
+	if len(p.Outputs) > 0 && len(p.Pairs) > 0 {
+		p.Views = []link{
+			{Text: "Outputs", Href: p.Href() + "#views", Current: !matches}, {Text: "Matches", Href: p.Href() + "?view=matches#views", Current: matches},
+		}
+	}
+	if matches {
+		return p.List.load(r.Context(), p.matches)
+	}
+	p.List, err = s.outputsListing(r, p.storedComparison)
+	return err
 }
 
 func (p *comparisonPage) fillRanking() {
@@ -87,9 +105,9 @@ func (c rankedCandidate) estimate(name string) metricEstimate {
 
 func (p *comparisonPage) plotAgainstCost(at pageURL) {
 	names := metricNames(mainMetrics(p.Definitions, len(p.Definitions)))
-	if len(p.Pairs) > 0 {
-		names = slices.Insert(names, 0, eval.WinRate)
-	}
+	names = slices.DeleteFunc(slices.Insert(names, 0, eval.WinRate), func(name string) bool {
+		return !slices.ContainsFunc(p.Ranking, func(c rankedCandidate) bool { return c.estimate(name).Value != nil })
+	})
 	if len(names) == 0 {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
+	"net/http"
 	"strings"
 	"sync"
 
@@ -26,6 +27,10 @@ var (
 	caseStyle string
 	//go:embed assets/keys.js
 	keysScript string
+	//go:embed assets/served.js
+	servedScript string
+	//go:embed assets/words.js
+	wordsScript string
 	//go:embed assets/file.js
 	fileScript string
 )
@@ -54,8 +59,8 @@ func newAssets(script, imageSources string) assets {
 }
 
 var (
-	servedAssets = sync.OnceValue(func() assets { return newAssets(keysScript, "'self' data:") })
-	fileAssets   = sync.OnceValue(func() assets { return newAssets(keysScript+fileScript, "data:") })
+	servedAssets = sync.OnceValue(func() assets { return newAssets(keysScript+servedScript, "'self' data:") })
+	fileAssets   = sync.OnceValue(func() assets { return newAssets(keysScript+wordsScript+fileScript, "data:") })
 	templates    = sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(templateFuncs()).ParseFS(templateFiles, "templates/*.html"))
 	})
@@ -67,13 +72,17 @@ type page struct {
 	data     any
 	status   int
 	redirect string
+	cookie   *http.Cookie
 
 	// Section is the entry of the menu that the page belongs to.
 	Title, Section string
 	// Served is set for a server's pages, which have the menu. SignedIn adds the sign-out button.
 	Served, SignedIn bool
-	// Cases is set only for an HTML file, which holds every case and its own Content-Security-Policy.
-	Cases *fileCases
+	// InFile is set for an HTML file, which holds its cases and its own Content-Security-Policy.
+	InFile bool
+	// Update, if set, is the address of newer or fuller content, which replaces the page's after Delay seconds.
+	Update string
+	Delay  int
 }
 
 func (p *page) render() ([]byte, error) {
@@ -82,7 +91,7 @@ func (p *page) render() ([]byte, error) {
 		return nil, err
 	}
 	a := servedAssets()
-	if p.Cases != nil {
+	if p.InFile {
 		a = fileAssets()
 	}
 	p.Title = report.OneLine(p.Title)
@@ -91,9 +100,12 @@ func (p *page) render() ([]byte, error) {
 	return out.Bytes(), err
 }
 
+// ordinaryControls are those that ordinary text has: line breaks, tabs, and the marks that give punctuation its direction.
+const ordinaryControls = "\n\t\u200e\u200f\u061c"
+
 // renderTemplate executes a template. It escapes the control characters that could hide or reorder text.
 func renderTemplate(name string, data any) (template.HTML, error) {
 	var out strings.Builder
 	err := templates().ExecuteTemplate(&out, name, data)
-	return template.HTML(report.EscapeControls(out.String())), err
+	return template.HTML(report.EscapeControlsExcept(out.String(), ordinaryControls)), err
 }

@@ -68,8 +68,8 @@ func TestABrokenCaseMarksWhereItLeavesThePassingRun(t *testing.T) {
 	report := f.saveGateReport(old, run)
 	const where = `step 3 is tool call: cancel({"id":7}), where the passing run has tool call: refund({"id":7})`
 	links := f.get(runURL(run.ID)).contains(where).findAll(`class="jump" href="([^"]*)"`)
-	testkit.Equal(t, "the card's link", links, []string{caseURL(run, "order").String() + "#divergence"})
-	one := f.get(links[0]).contains(where, "The passing run").markedSteps(toneBad, "now1-step-3")
+	testkit.Equal(t, "the card's link", links, []string{caseURL(run, "order").with("show", stateBroken).String() + "#divergence"})
+	one := f.get(links[0]).contains(where).markedSteps(toneBad, "now1-step-3").markedSteps(toneGood, "before1-step-3")
 	testkit.Equal(t, "the anchors", len(one.findAll(`id="(divergence)"`)), 1)
 	f.get(diffURL(old.ID, run.ID).child("case").with("id", "order")).
 		markedSteps(toneBad, "now1-step-3").markedSteps(toneGood, "before1-step-3")
@@ -77,7 +77,7 @@ func TestABrokenCaseMarksWhereItLeavesThePassingRun(t *testing.T) {
 	var fromFile gate.Report
 	testkit.Check(json.Unmarshal(testkit.Must(json.MarshalIndent(report, "", "  ")), &fromFile))
 	_, cases := f.htmlFile(run, nil, &fromFile)
-	cases["order"].markedSteps(toneBad, "now1-step-3").contains(`refund arguments {"id":7}`).lacks(`"id": 7`)
+	cases["order"].markedSteps(toneBad, "now1-step-3").contains("The passing run", `refund arguments {"id":7}`).lacks(`"id": 7`)
 
 	// The worst sample may be a retry, which the run does not have.
 	retry := f.scoreRun(agentSuite, agentCase(0, "delete"))
@@ -143,6 +143,7 @@ func TestAProductionSampleShowsItsTrace(t *testing.T) {
 func TestALabellerSeesTheTraceAndNoFinding(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
+	f.labeller = "kim"
 	run := f.scoreRun(agentSuite, agentCase(0, "find", "cancel"))
 	f.get(runURL(run.ID).child("label")).contains("result <i>cancel</i> worked").lacks("expected refund").markedSteps(toneUnsure)
 	f.get(caseURL(run, "order")).contains("expected refund")

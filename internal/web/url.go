@@ -51,3 +51,14 @@ func (p pageURL) String() string {
 	}
 	return p.path + "?" + p.query.Encode()
 }
+
+// pageLinks returns the addresses of the pages before and after the one with this number, or "" where there is none.
+func pageLinks(at pageURL, number int, more bool, anchor string) (previous, next string) {
+	if number > 1 {
+		previous = at.with("page", strconv.Itoa(number-1)).String() + anchor
+	}
+	if more {
+		next = at.with("page", strconv.Itoa(number+1)).String() + anchor
+	}
+	return previous, next
+}

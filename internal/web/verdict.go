@@ -17,7 +17,7 @@ import (
 
 const (
 	// indexVersion is part of every index's version. Raise it when the content or the JSON of an index changes.
-	indexVersion = 3
+	indexVersion = 4
 	// maxBrokenShown is how many broken cases a page shows in full, above its list.
 	maxBrokenShown = 3
 )
@@ -29,6 +29,8 @@ type verdict struct {
 	BrokenCases, FlakyCases, OutOfBoundsCases int
 	// RuleCases counts the CasesOutOfBounds of each rule.
 	RuleCases []int
+	// MayBeChance is set if none of the broken cases is known to be more than an unlucky sample.
+	MayBeChance bool
 	// BrokenBlame and OutOfBoundsBlame say which half of a RAG application is to blame.
 	BrokenBlame, OutOfBoundsBlame string
 }
@@ -39,6 +41,7 @@ func newVerdict(r *gate.Report, run *eval.Run) *verdict {
 	}
 	outOfBounds := report.OnlyOutOfBounds(r)
 	v := &verdict{Report: *r, BrokenCases: len(r.Broken), FlakyCases: len(r.Flaky), OutOfBoundsCases: len(outOfBounds)}
+	v.MayBeChance = r.BrokenUnconfirmed()
 	v.BrokenBlame, v.OutOfBoundsBlame = report.BlameSentence(run, r.Broken), report.BlameSentence(run, outOfBounds)
 	v.Summary, v.Fixed, v.Improvements, v.Dataset = "", nil, nil, gate.Overlap{Shared: r.Dataset.Shared, NotRun: r.Dataset.NotRun}
 	v.Broken, v.OutOfBounds, v.Flaky = head(r.Broken, maxBrokenShown), head(outOfBounds, maxBrokenShown), head(r.Flaky, maxNamed)
@@ -138,6 +141,23 @@ func (v *verdict) Headline(run *eval.Run) string {
 // SinceBaseline says what may have caused a drop.
 func (v *verdict) SinceBaseline() []string { return report.SinceBaseline(&v.Report) }
 
+// Footnotes give the smallest drop that can be detected, and the changes of cost and speed.
+func (v *verdict) Footnotes() []string { return report.Footnotes(&v.Report) }
+
+// namedCases returns the ids of the cases that the verdict links to. v may be nil.
+func (v *verdict) namedCases() (ids []string) {
+	if v == nil {
+		return nil
+	}
+	for _, c := range slices.Concat(v.Broken, v.OutOfBounds, v.Flaky) {
+		ids = append(ids, c.CaseID)
+	}
+	for _, o := range v.Rules {
+		ids = append(ids, o.CasesOutOfBounds...)
+	}
+	return ids
+}
+
 // Prompts returns the prompts that differ from the baseline's.
 func (v *verdict) Prompts() []*wordDiff {
 	diffs := changedTexts(report.ChangedPrompts(&v.Report))
@@ -156,11 +176,11 @@ type ruleReason struct {
 	Href string
 }
 
-// Reasons explains each rule that did not pass.
+// Reasons explains each rule that did not pass, or passed although beyond its limit.
 func (v *verdict) Reasons(l *listing) (all []ruleReason) {
 	said := map[string]bool{}
 	for i, o := range v.Rules {
-		if o.Verdict == gate.Pass {
+		if !report.NeedsReason(&v.Report, o) {
 			continue
 		}
 		r := ruleReason{Outcome: o, More: v.RuleCases[i] - len(o.CasesOutOfBounds), Href: l.showHref(stateOutOfBounds)}
@@ -180,6 +200,16 @@ type changeRow struct {
 	gate.Outcome
 	Badge badge
 	Range *chart.Range
+	// Fewer is set if the metric was compared on fewer cases than the runs share.
+	Fewer bool
+}
+
+// Interval formats the interval of one of the row's values, or returns "" if it has none.
+func (r changeRow) Interval(ends *[2]float64) string {
+	if ends == nil {
+		return ""
+	}
+	return report.Interval(r.Metric, &ends[0], &ends[1])
 }
 
 // Outcomes returns a row for each rule, with a chart of the change and its limit.
@@ -191,7 +221,7 @@ func (v *verdict) Outcomes() (rows []changeRow) {
 			limit = new(-*o.Rule.MaxDrop)
 		}
 		change := chart.Change(chart.Estimate{Value: o.Delta, Low: o.Low, High: o.High}, limit)
-		rows = append(rows, changeRow{o, badge{string(o.Verdict), tones[o.Verdict]}, change})
+		rows = append(rows, changeRow{Outcome: o, Badge: badge{string(o.Verdict), tones[o.Verdict]}, Range: change})
 	}
 	return rows
 }

@@ -22,12 +22,12 @@ func (f *fixture) htmlFile(run, baseline *eval.Run, report *gate.Report) (overvi
 	overview, cases = response{f.TB, httptest.NewRecorder()}, map[string]response{}
 	testkit.Check(WriteFile(overview, run, baseline, report, nil))
 	_, rest, _ := strings.Cut(overview.Body.String(), `id="cases">`)
-	var packed fileCases
+	var packed struct{ Cases []byte }
 	testkit.Check(json.NewDecoder(strings.NewReader(rest)).Decode(&packed))
-	var markup [][2]string
-	testkit.Check(json.NewDecoder(testkit.Must(gzip.NewReader(bytes.NewReader(packed.Markup)))).Decode(&markup))
-	for i, item := range packed.Items {
-		cases[item.ID] = response{f.TB, &httptest.ResponseRecorder{Body: bytes.NewBufferString(markup[i][1])}}
+	for lines := json.NewDecoder(testkit.Must(gzip.NewReader(bytes.NewReader(packed.Cases)))); lines.More(); {
+		var c fileCase
+		testkit.Check(lines.Decode(&c))
+		cases[c.ID] = response{f.TB, &httptest.ResponseRecorder{Body: bytes.NewBufferString(string(c.Page))}}
 	}
 	return overview, cases
 }
@@ -123,7 +123,7 @@ func TestAPartialRunNeverPassesForAFullOne(t *testing.T) {
 	full := f.scoreRun(exactMatchSuite, rows...)
 	picked := partial(func(s *eval.Setup) { s.Pick.Cases = []string{"c0"} })
 	f.saveGateReport(full, picked)
-	f.get(runURL(picked.ID)).contains("This is a partial run ( --case c0 )", "passed on the 1 case of this partial run", "3 not run")
+	f.get(runURL(picked.ID)).contains("This is a partial run (--case c0)", "passed on the 1 case of this partial run", "3 not run")
 	history := f.get("/").contains("--case c0 partial pass", "Not plotted: 2 partial runs").lacks("new dataset")
 	testkit.Equal(t, "the chart", history.findAll(`aria-label="(exact_match over[^"]*)"`), []string{"exact_match over 1 run, now 0.250"})
 	f.get(diffURL(full.ID, picked.ID)).contains("is partial (--case c0)").lacks("removed").listsIDs("c0")

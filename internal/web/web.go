@@ -1,6 +1,6 @@
 // Package web serves the store's runs, comparisons and production samples as web pages,
 // and writes one run as a single HTML file. Pages are rendered on the server and work
-// without JavaScript, which only adds keyboard shortcuts. Long lists are read through
+// without JavaScript, which adds keyboard shortcuts and live updates. Long lists are read through
 // package index, so a page takes no longer to serve for a large run than for a small one.
 package web
 
@@ -29,6 +29,7 @@ type Options struct {
 type site struct {
 	Options
 	indexes *index.Cache
+	golden  goldenInputs
 }
 
 // New returns the handler of all the pages.
@@ -37,27 +38,30 @@ func New(o Options) http.Handler {
 	s := &site{Options: o, indexes: &index.Cache{Store: o.Store}}
 	mux := http.NewServeMux()
 	for pattern, view := range map[string]pageHandler{
-		"GET /{$}":                             s.handleHistory,
-		"GET /runs/{run}":                      s.handleRun,
-		"GET /runs/{run}/case":                 s.handleRunCase,
-		"GET /diff":                            s.handleDiff,
-		"GET /diff/case":                       s.handleDiffCase,
-		"GET /comparisons":                     s.handleComparisons,
-		"GET /comparisons/{comparison}":        s.handleComparison,
-		"GET /comparisons/{comparison}/match":  s.handleMatch,
-		"GET /production":                      s.handleProduction,
-		"GET /production/sample":               s.handleSample,
-		"POST /production/sample":              s.handleAddSample,
-		"GET /label":                           s.handleLabelSources,
-		"GET /runs/{run}/label":                s.handleLabelForm(s.outputQueue),
-		"POST /runs/{run}/label":               s.handleSaveLabel(s.outputQueue),
-		"GET /comparisons/{comparison}/label":  s.handleLabelForm(s.pairQueue),
-		"POST /comparisons/{comparison}/label": s.handleSaveLabel(s.pairQueue),
+		"GET /{$}":                            s.handleHistory,
+		"GET /runs/{run}":                     s.handleRun,
+		"GET /runs/{run}/case":                s.handleRunCase,
+		"GET /diff":                           s.handleDiff,
+		"GET /diff/case":                      s.handleDiffCase,
+		"GET /comparisons":                    s.handleComparisons,
+		"GET /comparisons/{comparison}":       s.handleComparison,
+		"GET /comparisons/{comparison}/match": s.handleMatch,
+		"GET /production":                     s.handleProduction,
+		"GET /production/sample":              s.handleSample,
+		"POST /production/sample":             s.handleSample,
+		"GET /label":                          s.handleLabelSources,
+		"POST /labeller":                      s.handleLabeller,
 		"/": func(*http.Request) (*page, error) {
 			return nil, httpError{http.StatusNotFound, "There is no page at this address."}
 		},
 	} {
 		mux.Handle(pattern, s.toHandler(view))
+	}
+	for path, open := range map[string]queueOpener{"/runs/{run}/label": s.outputQueue, "/comparisons/{comparison}/label": s.pairQueue} {
+		mux.Handle("GET "+path, s.toHandler(open.then(s.handleLabelForm)))
+		mux.Handle("POST "+path, s.toHandler(open.then(s.handleSaveLabel)))
+		mux.Handle("GET "+path+"/mine", s.toHandler(open.then(s.handleOwnLabels)))
+		mux.Handle("POST "+path+"/mine", s.toHandler(open.then(s.handleEditLabel)))
 	}
 	mux.HandleFunc("GET /attachments/{sha256}", s.serveAttachment)
 	return s.guard(mux)
@@ -77,7 +81,12 @@ func (r httpError) Error() string { return r.reason }
 func (s *site) toHandler(v pageHandler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		p, err := v(r)
+		if err == nil && p.cookie != nil {
+			http.SetCookie(w, p.cookie)
+		}
 		switch {
+		case errors.Is(err, errNotIndexed):
+			s.write(w, &page{template: "indexing", Title: "Indexing", Served: true, SignedIn: s.Token != "", Update: waitingURL(r)})
 		case err != nil:
 			s.writeError(w, r, err)
 		case p.redirect != "":

@@ -76,6 +76,27 @@ func firstToken(text string) string {
 	return text[:width+end]
 }
 
+// Shown returns a changed segment that is only white space in a form that can be seen.
+func (s segment) Shown() string {
+	if strings.TrimSpace(s.Text) != "" {
+		return s.Text
+	}
+	return strings.NewReplacer(" ", "·", "\t", "→\t", "\n", "↵\n", "\u00a0", "⍽").Replace(s.Text)
+}
+
+// folded cuts the middle out of very long unchanged segments, so that no change is far down the page.
+func (d *wordDiff) folded() *wordDiff {
+	const longest = 1200
+	for _, segments := range [][]segment{d.Before, d.After} {
+		for i, s := range segments {
+			if !s.Changed {
+				segments[i].Text = eval.CutMiddle(s.Text, longest)
+			}
+		}
+	}
+	return d
+}
+
 // abridged shortens the diff for a card by cutting the middle out of long unchanged segments.
 func (d *wordDiff) abridged() *wordDiff {
 	const kept, longest = 70, 420

@@ -123,6 +123,9 @@ func (j *Judge) Score(ctx context.Context, in *metric.Input) ([]eval.Score, erro
 	for i := range scores {
 		scores[i].Stratum, scores[i].Audited = stratum, audited
 	}
+	if fields := in.Case.OwnFields(j.grader.needs(in.Case).Reads); fields != nil && len(scores) > 0 && scores[0].Status != eval.Skipped {
+		scores[0].Details = &eval.Details{Fields: fields}
+	}
 	return scores, err
 }
 

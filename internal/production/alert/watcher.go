@@ -158,7 +158,7 @@ func (w *Watcher) CloseRemoved(ctx context.Context, now time.Time) error {
 		var stored store.AlertState
 		if stored, err = w.store.AlertState(ctx, incident.Suite, incident.Key); err == nil {
 			stored.State = []byte("{}")
-			_, err = w.store.ChangeAlert(ctx, store.AlertChange{AlertState: stored, At: now, End: true})
+			_, err = w.store.ChangeAlert(ctx, store.AlertChange{AlertState: stored, At: now, End: true, Withdrawn: true})
 		}
 	}
 	return err

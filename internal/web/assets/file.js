@@ -1,16 +1,21 @@
 // Shows the list and the case pages of an HTML file. Their state is in the URL's fragment, so every view has its own link.
-const data = JSON.parse(document.getElementById("cases").textContent);
+const readData = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "null");
+const data = readData("cases");
 const [overview, casePage, list] = ["overview", "case", "list"].map((id) => document.getElementById(id));
 const form = list.querySelector("form");
 const currentParams = () => new URLSearchParams(location.hash.slice(1));
-data.items.forEach((item, position) => { item.position = position; });
 
-const decodeBase64 = (base64) => Uint8Array.from(atob(base64), (c) => c.charCodeAt(0));
+function decodeBase64(base64) {
+  const text = atob(base64), bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
 
-// The markup was rendered, and escaped, by assay.
+// Each case's markup was rendered, and escaped, by assay.
 let unpacked;
-function markup() {
-  return (unpacked ??= new Response(new Blob([decodeBase64(data.markup)]).stream().pipeThrough(new DecompressionStream("gzip"))).json());
+function allItems() {
+  return (unpacked ??= new Response(new Blob([decodeBase64(data.cases)]).stream().pipeThrough(new DecompressionStream("gzip")))
+    .text().then((lines) => lines.split("\n").filter(Boolean).map((line) => JSON.parse(line))));
 }
 
 function fragmentWith(changes) {
@@ -22,14 +27,18 @@ function fragmentWith(changes) {
   return "#" + next;
 }
 
-function matchingItems(params) {
-  const words = (params.get("q") ?? "").normalize("NFKC").toLowerCase().split(/\s+/);
-  const groups = [params.get("show"), params.get("tag") && "tag:" + params.get("tag")].filter(Boolean);
+const inGroup = (item, group) => !group || Boolean(item.groups?.includes(group));
+
+// Returns the items that match the search and the tag, in order. One whose id is the search comes first.
+function matchingItems(items, params) {
+  const search = (params.get("q") ?? "").trim();
+  const words = wordsOf(search).map((word) => " " + word);
+  const found = (item) => !search || item.id === search || words.length > 0 && words.every((word) => item.words.includes(word));
   const sort = params.get("sort") ?? data.worstKey;
   const [key, sign] = sort.startsWith("-") ? [sort.slice(1), -1] : [sort, 1];
-  return data.items
-    .filter((item) => groups.every((group) => item.groups?.includes(group)) && words.every((word) => item.text.includes(word)))
-    .sort((a, b) => (key in b.keys) - (key in a.keys) || sign * (a.keys[key] - b.keys[key]) || 0);
+  return items
+    .filter((item) => inGroup(item, params.get("tag") && "tag:" + params.get("tag")) && found(item))
+    .sort((a, b) => (b.id === search) - (a.id === search) || (key in b.keys) - (key in a.keys) || sign * (a.keys[key] - b.keys[key]) || 0);
 }
 
 function setOrRemoveAttribute(element, name, value) {
@@ -37,14 +46,15 @@ function setOrRemoveAttribute(element, name, value) {
   else element.removeAttribute(name);
 }
 
-function showList(params, html) {
-  const items = matchingItems(params);
+const thousands = (n) => n.toLocaleString("en");
+
+function showList(params, matching, items) {
   const page = Math.max(1, parseInt(params.get("page"), 10) || 1);
   const first = (page - 1) * data.pageSize;
   const shown = items.slice(first, first + data.pageSize);
-  list.querySelector("tbody").innerHTML = shown.map((item) => html[item.position][0]).join("");
-  list.querySelectorAll("tbody a").forEach((link, i) => { link.href = fragmentWith({ id: shown[i].id, page: params.get("page") }); });
-  const [from, to, total] = [first + 1, first + shown.length, items.length].map((n) => n.toLocaleString("en"));
+  list.querySelector("tbody").innerHTML = shown.map((item) => item.row).join("");
+  list.querySelectorAll("tbody a").forEach((link, i) => { link.href = fragmentWith({ id: shown[i].id }); });
+  const [from, to, total] = [first + 1, first + shown.length, items.length].map(thousands);
   list.querySelector("[role=status]").textContent = shown.length ? `${from}–${to} of ${total}` : "Nothing matches.";
   Object.assign(list.querySelector("[rel=prev]"), { hidden: page === 1, href: fragmentWith({ page: page - 1 }) });
   Object.assign(list.querySelector("[rel=next]"), { hidden: first + data.pageSize >= items.length, href: fragmentWith({ page: page + 1 }) });
@@ -54,6 +64,9 @@ function showList(params, html) {
       setOrRemoveAttribute(link, "aria-current", link.dataset[name] === (params.get(name) ?? ""));
     }
   }
+  for (const link of list.querySelectorAll("[data-show]")) {
+    link.querySelector("small").textContent = thousands(matching.filter((item) => inGroup(item, link.dataset.show)).length);
+  }
   for (const link of list.querySelectorAll("[data-column]")) {
     const name = link.dataset.column;
     const direction = { [name]: "ascending", ["-" + name]: "descending" }[params.get("sort")];
@@ -61,16 +74,17 @@ function showList(params, html) {
     setOrRemoveAttribute(link.parentElement, "aria-sort", direction);
   }
   for (const field of form.querySelectorAll("[name]")) field.value = params.get(field.name) ?? "";
+  return shown;
 }
 
 // The file holds each attachment once, however many cases have it.
 function showAttachments() {
   for (const figure of casePage.querySelectorAll("[data-attachment]")) {
-    const attachment = data.attachments[figure.dataset.attachment];
+    const attachment = readData("attachment-" + figure.dataset.attachment);
     const content = figure.querySelector("img, a");
     if (!attachment) content.remove();
     else if (content.tagName === "IMG") content.src = `data:${attachment.type};base64,${attachment.data}`;
-    else content.href = attachment.url ??= URL.createObjectURL(new Blob([decodeBase64(attachment.data)], { type: attachment.type }));
+    else content.href = URL.createObjectURL(new Blob([decodeBase64(attachment.data)], { type: attachment.type }));
     figure.querySelector(".absent").hidden = Boolean(attachment);
   }
 }
@@ -86,35 +100,52 @@ function goTo(anchor) {
 function linkToSteps(params) {
   for (const link of casePage.querySelectorAll("a.jump")) {
     const to = link.hash.slice(1);
-    link.href = fragmentWith({ id: params.get("id"), page: params.get("page"), to });
+    link.href = fragmentWith({ id: params.get("id"), to });
     link.addEventListener("click", () => goTo(to)); // A second click changes no fragment.
   }
 }
 
+function linkToNeighbours(item, items) {
+  const rank = items.indexOf(item), nav = casePage.querySelector("nav");
+  casePage.querySelector(".back").href = fragmentWith({ page: rank >= data.pageSize && Math.floor(rank / data.pageSize) + 1 });
+  if (rank < 0) return nav.remove();
+  nav.querySelector("span").textContent = `${thousands(rank + 1)} of ${thousands(items.length)}`;
+  for (const [rel, neighbour] of [["prev", items[rank - 1]], ["next", items[rank + 1]]]) {
+    Object.assign(nav.querySelector(`[rel=${rel}]`), { hidden: !neighbour, href: fragmentWith({ id: neighbour?.id }) });
+  }
+}
+
+// The list opens at the row of the case that was read last.
+let lastRead;
+
 async function show() {
-  const html = await markup();
+  const all = await allItems();
   const params = currentParams();
-  const item = data.items.find(({ id }) => id === params.get("id"));
+  const matching = matchingItems(all, params), items = matching.filter((item) => inGroup(item, params.get("show")));
+  const item = all.find(({ id }) => id === params.get("id"));
   overview.hidden = Boolean(item);
   casePage.hidden = !item;
   if (item) {
-    casePage.innerHTML = html[item.position][1];
+    casePage.innerHTML = item.page;
     showAttachments();
-    casePage.querySelector(".back").href = fragmentWith({ page: params.get("page") });
+    linkToNeighbours(item, items);
     casePage.querySelector("h1").focus();
     scrollTo(0, 0);
     linkToSteps(params);
     goTo(params.get("to"));
-    return;
+  } else {
+    const shown = showList(params, matching, items), row = list.querySelectorAll("tbody a")[shown.indexOf(lastRead)];
+    if (params.has("view")) (row ?? list).scrollIntoView({ block: row ? "center" : "start" });
+    row?.focus({ preventScroll: true });
   }
-  showList(params, html);
-  if (params.has("view")) list.scrollIntoView();
+  lastRead = item;
 }
 
 for (const type of ["submit", "change"]) {
   form.addEventListener(type, (event) => {
     event.preventDefault();
     location.hash = fragmentWith(Object.fromEntries(new FormData(form)));
+    if (type === "submit") document.activeElement.blur(); // so that the next key is a shortcut again
   });
 }
 addEventListener("hashchange", show);

@@ -7,12 +7,3 @@ addEventListener("keydown", (event) => {
   if (target.matches("input")) target.focus();
   else target.click();
 });
-
-// A second key, pressed before the next page has loaded, would replace the label just given.
-let sent = false;
-addEventListener("pageshow", () => { sent = false; });
-addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
-  if (sent) event.preventDefault();
-  sent = true;
-});

@@ -11,7 +11,8 @@ import (
 
 // Item is one entry of a list.
 type Item struct {
-	ID string
+	// Position finds the item by its ID, or by its Alias if it has one.
+	ID, Alias string
 	// Row is what a list shows of the item, and Detail what its own page needs. Both are kept as JSON.
 	Row, Detail any
 	// Text is what a search looks through.
@@ -60,9 +61,12 @@ func (b *Builder) Add(item Item) error {
 		b.parts[name] = append(append(b.parts[name], line...), '\n')
 	}
 	b.addPosting(idTerm(item.ID))
+	if item.Alias != "" {
+		b.addPosting(idTerm(item.Alias))
+	}
 	for _, text := range item.Text {
-		for word := range words(text) {
-			b.addPosting(word)
+		for word := range Words(text) {
+			b.addPosting(termOf(word))
 		}
 	}
 	for _, group := range item.Groups {

@@ -40,31 +40,82 @@ func (s bitset) has(position int) bool {
 	return s == nil || position/64 < len(s) && s[position/64]&(1<<(position%64)) != 0
 }
 
-// Find returns the positions on the query's page, and how many items it selects in all.
+func (s bitset) count(size int) (n int) {
+	if s == nil {
+		return size
+	}
+	for _, word := range s {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// Find returns the positions on the query's page, and how many items it selects in all. An item whose id is the search comes first.
 func (x *Index) Find(ctx context.Context, q Query) (positions []int, total int, err error) {
-	terms := slices.Collect(words(q.Search))
-	if len(terms) == 0 && strings.TrimSpace(q.Search) != "" {
-		return nil, 0, nil
-	}
-	terms = terms[:min(len(terms), maxSearchWords)]
-	for _, group := range q.Groups {
-		terms = append(terms, groupTerm(group))
-	}
-	selected, total, err := x.matchAll(ctx, terms)
+	selected, exact, err := x.selectItems(ctx, q)
 	if err != nil {
 		return nil, 0, err
 	}
-	positions, err = x.pagePositions(ctx, selected, q.Order, q.Offset, min(q.Limit, total-q.Offset))
-	return positions, total, err
+	total = selected.count(x.Size)
+	skip, want := q.Offset, min(q.Limit, total-q.Offset)
+	if exact >= 0 {
+		if selected[exact/64] &^= 1 << (exact % 64); skip == 0 {
+			positions, want = []int{exact}, want-1
+		}
+		skip = max(0, skip-1)
+	}
+	rest, err := x.pagePositions(ctx, selected, q.Order, skip, want)
+	return append(positions, rest...), total, err
+}
+
+// Count returns how many items the query selects, under the key "", and how many of those are in each of the groups.
+func (x *Index) Count(ctx context.Context, q Query, groups []string) (map[string]int, error) {
+	selected, _, err := x.selectItems(ctx, q)
+	counts := map[string]int{"": selected.count(x.Size)}
+	for _, group := range groups {
+		if counts[group] = x.Groups[group]; selected != nil && counts[group] > 0 && err == nil {
+			var inGroup bitset
+			inGroup, err = x.matchAll(ctx, selected, groupTerm(group))
+			counts[group] = inGroup.count(x.Size)
+		}
+	}
+	return counts, err
+}
+
+// selectItems returns the query's items, and the position of the one whose id is the search, or -1.
+func (x *Index) selectItems(ctx context.Context, q Query) (selected bitset, exact int, err error) {
+	var terms []string
+	for word := range Words(q.Search) {
+		terms = append(terms, termOf(word))
+	}
+	exact = -1
+	if search := strings.TrimSpace(q.Search); search != "" {
+		if selected = make(bitset, x.Size/64+1); terms != nil {
+			selected, err = x.matchAll(ctx, nil, terms[:min(len(terms), maxSearchWords)]...)
+		}
+		if at, notFound := x.Position(ctx, search); err == nil && notFound == nil {
+			exact = at
+			selected[at/64] |= 1 << (at % 64)
+		}
+	}
+	for _, group := range q.Groups {
+		if err == nil {
+			selected, err = x.matchAll(ctx, selected, groupTerm(group))
+		}
+	}
+	if exact >= 0 && !selected.has(exact) {
+		exact = -1
+	}
+	return selected, exact, err
 }
 
 // Position returns where the item with an id is, or store.ErrNotFound.
 func (x *Index) Position(ctx context.Context, id string) (int, error) {
-	selected, total, err := x.matchAll(ctx, []string{idTerm(id)})
+	selected, err := x.matchAll(ctx, nil, idTerm(id))
 	if err != nil {
 		return 0, err
 	}
-	if total == 0 {
+	if selected.count(x.Size) == 0 {
 		return 0, fmt.Errorf("case %q: %w", id, store.ErrNotFound)
 	}
 	at := slices.IndexFunc(selected, func(word uint64) bool { return word != 0 })
@@ -102,30 +153,27 @@ func (x *Index) pagePositions(ctx context.Context, selected bitset, o Order, ski
 	return positions, nil
 }
 
-// matchAll returns the items that have, for each prefix, a term that starts with it.
-func (x *Index) matchAll(ctx context.Context, prefixes []string) (selected bitset, total int, _ error) {
-	if len(prefixes) == 0 || x.Size == 0 {
-		return nil, x.Size, nil
+// matchAll returns those of the selected items that have, for each prefix, a term that starts with it.
+func (x *Index) matchAll(ctx context.Context, selected bitset, prefixes ...string) (bitset, error) {
+	if x.Size == 0 {
+		return nil, nil
 	}
 	listed, err := x.part(ctx, firstTermsPart)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	firstTerms := strings.Split(string(listed), " ")
 	for _, prefix := range prefixes {
 		found, err := x.matchPrefix(ctx, firstTerms, prefix)
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 		for i := range selected {
 			found[i] &= selected[i]
 		}
 		selected = found
 	}
-	for _, word := range selected {
-		total += bits.OnesCount64(word)
-	}
-	return selected, total, nil
+	return selected, nil
 }
 
 func (x *Index) matchPrefix(ctx context.Context, firstTerms []string, prefix string) (bitset, error) {

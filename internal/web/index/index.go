@@ -66,11 +66,7 @@ type Cache struct {
 // Open returns the index with this key and version, calling fill to build it if need be.
 // version must change whenever fill would give a different result.
 func Open[M any](ctx context.Context, cache *Cache, key store.IndexKey, version string, fill BuildFunc[M]) (x *Index, meta M, err error) {
-	x = &Index{store: cache.Store, key: key}
-	encoded, err := x.part(ctx, headerPart)
-	if err == nil {
-		err = json.Unmarshal(encoded, &x.header)
-	}
+	x, err = cache.read(ctx, key)
 	if errors.Is(err, store.ErrNotFound) || err == nil && x.Version != version {
 		x.header, err = build(ctx, cache, key, version, fill)
 	}
@@ -78,6 +74,21 @@ func Open[M any](ctx context.Context, cache *Cache, key store.IndexKey, version 
 		err = json.Unmarshal(x.Meta, &meta)
 	}
 	return x, meta, err
+}
+
+// Has reports whether Open would return at once.
+func (c *Cache) Has(ctx context.Context, key store.IndexKey, version string) bool {
+	x, err := c.read(ctx, key)
+	return err == nil && x.Version == version
+}
+
+func (c *Cache) read(ctx context.Context, key store.IndexKey) (*Index, error) {
+	x := &Index{store: c.Store, key: key}
+	encoded, err := x.part(ctx, headerPart)
+	if err == nil {
+		err = json.Unmarshal(encoded, &x.header)
+	}
+	return x, err
 }
 
 // build continues after ctx is cancelled, so that reloading a slow page does not start the build again.

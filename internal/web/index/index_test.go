@@ -102,13 +102,15 @@ func TestSearchInEveryScript(t *testing.T) {
 	var items []Item
 	for _, text := range []string{
 		"Refunds take 30 days (order A-17).", "환불은 30일 안에 가능합니다", "電車は朝に出発する", "Поезд уходит, cafe\u0301", strings.Repeat("x", 99),
+		"Straße ΟΔΟΣ İade", "مَرْحَبًا ຂ້ອຍຮັກພາສາລາວ 👍", "C++ on the サーバー", "C and バーでサインをください",
 	} {
 		items = append(items, Item{ID: text, Text: []string{text}})
 	}
 	x := open(t, newCache(t), "1", items)
 	for search, want := range map[string][]int{
 		"REFUND day": {0}, "a-17": {0}, "３０": {0, 1}, "환불": {1}, "능합": {1}, "불가": nil, "朝": {2}, "出発する": {2}, "る": {2},
-		"поезд": {3}, "café": {3}, "funds": nil, "refund 환불": nil, "%": nil, strings.Repeat("x", 60): {4}, " ": {0, 1, 2, 3, 4},
+		"поезд": {3}, "café": {3}, "funds": nil, "refund 환불": nil, "%": nil, strings.Repeat("x", 60): {4}, " ": {0, 1, 2, 3, 4, 5, 6, 7, 8},
+		"cafe": {3}, "strasse": {5}, "οδος": {5}, "iade": {5}, "مرحبا": {6}, "ພາສາ": {6}, "👍": {6}, "C++": {7}, "サーバー": {7},
 	} {
 		if got, _, err := x.Find(t.Context(), Query{Search: search, Limit: 9}); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q finds %v, want %v: %v", search, got, want, err)
