@@ -89,8 +89,10 @@ func TestTheFileAndTheServerSearchAlike(t *testing.T) {
 	t.Parallel()
 	p := withSearchedTexts(t)
 	server, b := p.startServer(), newBrowser(t, "file://"+p.path("report.html"))
+	const script = "internal/web/assets/words.js"
 	for _, text := range searchedTexts {
-		testkit.Equal(t, text, evaluate[[]string](b, "wordsOf(%s)", eval.Text([]string{text})+"[0]"), slices.Collect(index.Words(text)))
+		words := evaluate[[]string](b, "{ %s; wordsOf(...%s) }", projectFiles(t, script)[script], eval.Text([]string{text}))
+		testkit.Equal(t, text, words, slices.Collect(index.Words(text)))
 	}
 	for search, found := range searches {
 		id := fmt.Sprint("case", found)

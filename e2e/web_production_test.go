@@ -17,7 +17,8 @@ func TestAProductionSampleIsAddedToTheGoldenSet(t *testing.T) {
 	p := newProject(t, fakellm.New(t, keywordJudge).Env()...)
 	p.write("golden.jsonl", quizCases(1))
 	p.write("suite.yaml",
-		"dataset_path: golden.jsonl"+monitoredSuite+"  alerts: [{metric: helpfulness, below: 4.9, min_samples: 5, every: 100ms}]\n")
+		"model: openai/quiz\ndataset_path: golden.jsonl"+monitoredSuite+
+			"  alerts: [{metric: helpfulness, below: 4.9, min_samples: 5, every: 100ms}]\n")
 	server := p.startServer("--config", "suite.yaml")
 	server.sendEvents(0, 11, "a good answer")
 	server.sendEvents(11, 12, "a terrible answer")
@@ -71,13 +72,16 @@ func TestProductionCountsErroredAndForcedSamplesAsSuch(t *testing.T) {
 	t.Parallel()
 	fake := fakellm.New(t, func(fakellm.Call) fakellm.Reply { return fakellm.Reply{Text: "no verdict"} })
 	p := newProject(t, fake.Env()...)
-	p.write("suite.yaml", monitoredSuite+"  exclude_forced: true\n")
+	p.write("suite.yaml", monitoredSuite)
 	server := p.startServer("--config", "suite.yaml")
 	server.sendEvents(0, 12, "an answer")
 	server.awaitSamples(12)
 	server.page("/production").says("0 samples scored", "12 errored", "Samples that errored", "r11")
 
+	server.kill()
 	fake.Handle(keywordJudge)
+	p.write("suite.yaml", strings.Replace(monitoredSuite, "sample_rate: 1", "sample_rate: 0.000001\n  exclude_forced: true", 1))
+	server = p.startServer("--config", "suite.yaml")
 	server.call(http.MethodPost, "/v1/events", `{"request_id": "thumbs-down", "input": "q", "output": "terrible", "force": true}`)
 	server.awaitSamples(13)
 	server.page("/production").says("1 sample scored", "1 in no mean", "thumbs-down").omits("No scored samples")

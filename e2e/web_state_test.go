@@ -50,7 +50,7 @@ func TestALiveRunsPageFollowsItAndAKilledOneCanBeFinished(t *testing.T) {
 	b.shows("main", "running", "0 of 200 samples")
 	close(begin)
 	b.awaits("#state", "90 of 200 samples, with $0.0")
-	b.awaits("#list", "all 90")
+	b.awaits("#list tbody", "c0")
 	server.page("/").says("running", "90 of 200 samples").omits("0 cases")
 
 	run.kill()
@@ -74,7 +74,7 @@ func TestAnInterruptedRunSaysHowFarItGotAndHowToGoOn(t *testing.T) {
 	waitUntil(t, "40 are done", func() bool { return strings.Contains(server.page(at).stdout, "40 of 200") })
 	run.stop(syscall.SIGINT, 130)
 	const state = "This run was interrupted after 40 of 200 samples"
-	server.page(at).says(state, "--config suite.yaml", "--resume-run")
+	server.page(at).says(state, "suite.yaml --resume-run")
 	p.assay(0, "report", "run.json").says("40 of 200 samples")
 	p.assay(0, "report", "run.json", "--output", "report.html")
 	output{t: t, stdout: p.read("report.html")}.says(state)
@@ -85,9 +85,10 @@ func TestARunStoppedDuringItsGateDoesNotLookFinished(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		p, fake := newQuiz(t, 100, exactRule)
 		p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
+		paid := fake.Count()
 		fake.Handle(stallsAfter(100, wrongBelow(3)))
 		server, run := p.startServer(), p.startDaemon(p.command("run", "--config", "suite.yaml", "--baseline", "baseline.json"))
-		waitUntil(t, "the gate asks again", func() bool { return fake.Count() > 200 })
+		waitUntil(t, "the gate asks again", func() bool { return fake.Count() > paid+100 })
 		server.page("/").says("being gated")
 		_ = run.cmd.Process.Signal(signal)
 		_ = run.cmd.Wait()
@@ -117,7 +118,7 @@ func TestErrorsShowInThePagesAndAVerdictDoesNotOutliveAResume(t *testing.T) {
 	diff := "/diff?before=" + p.json("baseline.json").Get("run_id").Str + "&after=" + id
 	server.page("/").says("6 errored pass")
 	server.page(diff).says("6 samples errored", "on 94 cases")
-	server.page("/runs/"+id).says("passed its gate", "Cost of 1,000", "smallest")
+	server.page("/runs/"+id).says("passed its gate", "Cost of 1,000", "Smallest drop")
 
 	fake.Handle(wrongBelow(6))
 	p.assay(0, "run", "--config", "suite.yaml", "--resume")
@@ -143,5 +144,5 @@ func TestAComparisonWithNoQualityDrawsNoChart(t *testing.T) {
 	t.Parallel()
 	p, _ := newQuiz(t, 3, "judge_model: openai/judge\nmetrics: [helpfulness]\n")
 	p.assay(0, "compare", "--config", "suite.yaml", "--model", "openai/quiz", "--model", "openai/other", "--no-judge", "--output", "c.json")
-	p.startServer().page("/comparisons/" + p.json("c.json").Get("id").Str).says("openai/other").omits("Quality against cost")
+	p.startServer().page("/comparisons/" + p.json("c.json").Get("comparison_id").Str).says("openai/other").omits("Quality against cost")
 }

@@ -59,7 +59,7 @@ func TestPagesLeadFromAFailedGateToTheBrokenCasesDiff(t *testing.T) {
 	b.shows("#list [role=status]", "1–3 of 3")
 	b.follow("#list tbody a")
 	b.shows("main", "c0", "broken", "Answer with haste.", "q0")
-	b.showsDiff("#changes", "yes", "never")
+	b.showsDiff("#changes", "yes | care", "never | haste")
 	b.press("j")
 	b.shows("#changes", markupAnswer)
 	if found := b.texts("#injected, img"); len(found) > 0 {

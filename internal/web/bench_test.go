@@ -59,14 +59,15 @@ func squadPages(b *testing.B, n int) (*fixture, map[string]pageURL) {
 }
 
 // BenchmarkPages gives, for each page, its CPU time with 100,000 cases over that
-// with 1,000, and the seconds that the first view of the large run spends on its index.
+// with 1,000, and the seconds that the large run's index takes to build.
 func BenchmarkPages(b *testing.B) {
 	small, smallPages := squadPages(b, 1_000)
 	large, largePages := squadPages(b, 100_000)
-	first := cpuTime(func() { large.get(largePages["run"]) })
+	small.labeller, large.labeller = "kim", "kim"
+	indexing := cpuTime(func() { large.get(largePages["run"].with(waitParameter, "1")) })
 	for name := range smallPages {
 		small.get(smallPages[name])
-		large.get(largePages[name])
+		large.get(largePages[name].with(waitParameter, "1"))
 	}
 	// New servers have nothing in memory, and the heap has nothing left of the runs.
 	small.restart()
@@ -96,5 +97,5 @@ func BenchmarkPages(b *testing.B) {
 	}
 	b.ReportMetric(worst, "worst-100k/1k")
 	b.ReportMetric(spent[large]["run"].Seconds()*1000/float64(3*views*b.N), "run-100k-cpu-ms")
-	b.ReportMetric(first.Seconds(), "first-view-100k-cpu-s")
+	b.ReportMetric(indexing.Seconds(), "index-100k-cpu-s")
 }
