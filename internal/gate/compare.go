@@ -14,6 +14,23 @@ import (
 // It has no overall verdict. Runs that share no case give a problem.Problem. Unlike Decide, it does not
 // refuse runs that leave no score to compare, as under --no-judge, since their times and setups may still differ.
 func Compare(ctx context.Context, before, after *eval.Run, values []eval.Definition) (*Report, error) {
+	d, err := compareValues(ctx, before, after, values)
+	if err != nil {
+		return nil, err
+	}
+	return d.report, d.listCases(ctx)
+}
+
+// CompareValues is Compare without the lists of cases, which take much of its time and memory.
+func CompareValues(ctx context.Context, before, after *eval.Run, values []eval.Definition) (*Report, error) {
+	d, err := compareValues(ctx, before, after, values)
+	if err != nil {
+		return nil, err
+	}
+	return d.report, nil
+}
+
+func compareValues(ctx context.Context, before, after *eval.Run, values []eval.Definition) (*decision, error) {
 	// The default rules say which changes are large enough to list. They cover only main values, and no untrusted judge.
 	values = slices.Clone(values)
 	for i := range values {
@@ -39,5 +56,5 @@ func Compare(ctx context.Context, before, after *eval.Run, values []eval.Definit
 		overlap.NotRun, overlap.Removed = overlap.NotRun+len(overlap.Removed), nil
 	}
 	d.noteChanges()
-	return d.report, d.listCases(ctx)
+	return d, nil
 }

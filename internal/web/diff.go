@@ -31,21 +31,30 @@ type difference struct {
 func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Report) (*difference, *gate.Report, error) {
 	d := &difference{Before: before, After: after}
 	main, others := d.comparableMetrics()
-	found, err := d.addChanges(ctx, main)
+	gated := gateReport != nil && gateReport.Baseline != nil && gateReport.Baseline.RunID == before.ID
+	compare := gate.Compare
+	if gated && comparesCases(gateReport) {
+		compare = gate.CompareValues
+	}
+	found, err := compare(ctx, before, after, main)
 	if problems, ok := problem.As(err); ok {
 		d.Notes = append(d.Notes, "No metric can be compared: "+problems[0].Cause)
 		return d, nil, nil
 	}
-	if err == nil && len(others) > 0 {
-		_, err = d.addChanges(ctx, others)
-	}
 	if err != nil {
 		return nil, nil, err
+	}
+	if d.addChanges(found); len(others) > 0 {
+		rest, err := gate.CompareValues(ctx, before, after, others)
+		if err != nil {
+			return nil, nil, err
+		}
+		d.addChanges(rest)
 	}
 	order := report.ValueNames(after)
 	slices.SortStableFunc(d.Changes, func(a, b changeRow) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
 	worse := slices.ContainsFunc(d.Changes, func(c changeRow) bool { return c.Badge.Tone == toneBad })
-	if gateReport != nil && gateReport.Baseline != nil && gateReport.Baseline.RunID == before.ID {
+	if gated {
 		if worse = worse || gateReport.Verdict != gate.Pass; gateReport.ExtraCalls > 0 || gateReport.Baseline.Recordings > 1 {
 			d.Notes = append(d.Notes, "This table uses only the two runs' own samples. "+
 				"The gate also had its retries and the cases' history, so it can be sure of a drop that could be chance here")
@@ -110,12 +119,8 @@ func erroredSamples(run *eval.Run) int {
 	return n
 }
 
-// addChanges compares these values, and notes how each moved.
-func (d *difference) addChanges(ctx context.Context, values []eval.Definition) (*gate.Report, error) {
-	found, err := gate.Compare(ctx, d.Before, d.After, values)
-	if err != nil {
-		return nil, err
-	}
+// addChanges notes how each value of a comparison moved.
+func (d *difference) addChanges(found *gate.Report) {
 	for _, o := range found.Rules {
 		if o.Delta != nil && !slices.ContainsFunc(d.Changes, func(known changeRow) bool { return known.Metric == o.Metric }) {
 			o.Cases, o.Rule = nil, eval.Rule{} // The default rule is nobody's limit here.
@@ -125,7 +130,6 @@ func (d *difference) addChanges(ctx context.Context, values []eval.Definition) (
 			d.Changes = append(d.Changes, changeRow{o, changeBadge(change, def.LowerIsBetter), chart.Change(change, nil), fewer})
 		}
 	}
-	return found, nil
 }
 
 // changeBadge labels a change. It says better or worse only if the interval excludes zero.
