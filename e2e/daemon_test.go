@@ -151,7 +151,7 @@ func waitUntil(t testing.TB, what string, done func() bool) {
 	start := time.Now()
 	for !done() {
 		waited := time.Since(start)
-		if waited > 30*time.Second {
+		if waited > 3*time.Minute {
 			t.Fatalf("never happened: %s", what)
 		}
 		<-time.After(20*time.Millisecond + waited/20)

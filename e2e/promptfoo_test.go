@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
+	"github.com/assay/assay/internal/testkit/media"
 	"github.com/assay/assay/internal/testkit/netns"
 )
 
@@ -30,37 +31,86 @@ func (p *project) promptfoo(args ...string) resourceUsage {
 	}, args...)...)
 }
 
-// promptfooModels repeats the prompt or what it is told to say, or as "shouter" shouts it. As "grader" it passes
-// an output that says GOOD, in the form that the asking tool reads.
+// promptfooModels repeats the prompt or what it is told to say, or as "shouter" shouts it, or calls the tools that it is told to.
 func promptfooModels(c fakellm.Call) fakellm.Reply {
-	reply, good := fakellm.Reply{Text: strings.TrimPrefix(c.Prompt(), "Say: ")}, strings.Contains(c.Text(), "GOOD")
-	switch {
+	reply := fakellm.Reply{Text: strings.TrimPrefix(c.Prompt(), "Say: ")}
+	switch calls, calling := strings.CutPrefix(c.Prompt(), "Call: "); {
 	case c.Model == "shouter":
 		reply.Text = strings.ToUpper(reply.Text)
-	case c.Model == "grader" && strings.Contains(c.Text(), `"category"`):
-		reply.Text = fmt.Sprintf(`{"category": %q, "reason": "read"}`, map[bool]string{true: "C", false: "D"}[good])
-	case c.Model == "grader" && strings.Contains(c.Text(), `"pass"`):
-		reply.Text = fmt.Sprintf(`{"pass": %t, "score": %d, "reason": "read"}`, good, map[bool]int{true: 1}[good])
 	case c.Model == "grader":
-		reply.Text = fmt.Sprintf(`{"reason": "read", "score": %d}`, map[bool]int{true: 5, false: 1}[good])
+		reply.Text = promptfooGrade(c)
+	case calling:
+		reply.Text = ""
+		for call := range strings.SplitSeq(calls, "; ") {
+			name, arguments, _ := strings.Cut(call, " ")
+			reply.ToolCalls = append(reply.ToolCalls, eval.ToolCall{ID: "call_" + name, Name: name, Arguments: []byte(arguments)})
+		}
 	case reply.Text == "SLOW":
 		reply.Delay = 50 * time.Millisecond
 	case reply.Text == "COSTLY":
 		reply.Tokens = llm.Tokens{Input: 100_000, Output: 1000}
+	case reply.Text == "LONG":
+		reply.Finish = llm.CutOff
 	}
 	return reply
+}
+
+// promptfooGrade passes whatever is shown with the word GOOD, in the form that the asking prompt wants.
+func promptfooGrade(c fakellm.Call) string {
+	choose := func(pass, fail string) string {
+		return map[bool]string{true: pass, false: fail}[strings.Contains(c.Text(), "GOOD")]
+	}
+	switch asks := func(phrase string) bool { return strings.Contains(c.Text(), phrase) }; {
+	case strings.Contains(c.Schema, "verdicts"):
+		return `{"verdicts": [{"claim": 1, "reason": "read", "supported": ` + choose("true", "false") + `}]}`
+	case strings.Contains(c.Schema, "claims"):
+		return `{"claims": ["a claim"]}`
+	case c.Schema != "":
+		return `{"reason": "read", "score": ` + choose("5", "1") + `}`
+	case asks("Final verdict"):
+		return "Final verdict for each statement in order: " + choose("Yes.", "No.")
+	case asks("[Attributed]"):
+		return "1. A claim. " + choose("[Attributed]", "[Not Attributed]")
+	case asks(`"steps"`):
+		return `{"steps": ["Read it."]}`
+	case asks(`"category"`):
+		return `{"reason": "read", "category": "` + choose("C", "D") + `"}`
+	case asks(`"pass"`):
+		return `{"reason": "read", "pass": ` + choose(`true, "score": 1`, `false, "score": 0`) + `}`
+	case asks(`"score"`):
+		return `{"reason": "read", "score": ` + choose("10", "0") + `}`
+	case asks(`"Y" or "N"`):
+		return choose("Y", "N")
+	}
+	return "A claim."
 }
 
 // requests lists what the models under test were sent, in a form that leaves out the order and the client's spelling.
 func requests(calls []fakellm.Call) (all []string) {
 	for _, c := range calls {
 		if c.Model != "grader" && c.Embed == nil {
-			all = append(all, fmt.Sprintf("%s, max %d, temperature %s, top_p %s, user %s: %q %q",
-				c.Model, c.MaxTokens, c.Temperature(), c.Body.Get("top_p"), c.Body.Get("user"), c.System, eval.Transcript(c.Messages)))
+			all = append(all, fmt.Sprintf("%s, max %d, temperature %s, top_p %s, user %s, tools %s, format %s: %q %q %s",
+				c.Model, c.MaxTokens, c.Temperature(), c.Body.Get("top_p"), c.Body.Get("user"), c.Body.Get("tools.#.function.name"),
+				c.Body.Get("response_format.type"), c.System, eval.Transcript(c.Messages), c.Body.Get("messages.#.content.#.image_url.url|@flatten")))
 		}
 	}
 	slices.Sort(all)
 	return all
+}
+
+// runAndImport has promptfoo run a config of testdata/promptfoo into theirs.json, and has assay import it with no loss.
+func runAndImport(t *testing.T, config string) (*project, *fakellm.Server) {
+	netns.Enter(t)
+	fake := fakellm.New(t, promptfooModels)
+	p := newProject(t, fake.Env()...)
+	testkit.Check(os.CopyFS(p.dir, os.DirFS(filepath.Join("testdata", "promptfoo", config))))
+	if p.exists("plain.yaml") {
+		p.write("negated.yaml", strings.ReplaceAll(p.read("plain.yaml"), "{type: ", "{type: not-"))
+	}
+	p.write("photo.png", media.PNG(8, 8, 1))
+	p.promptfoo("eval", "--no-cache", "--no-write", "--no-table", "--output", "theirs.json")
+	p.assay(0, "import", "promptfoo", "promptfooconfig.yaml", "--output", "evals/configs/suite.yaml").omits("Not carried over")
+	return p, fake
 }
 
 // TestImportAgreesWithPromptfoo runs each config of testdata/promptfoo in
@@ -74,21 +124,20 @@ func TestImportAgreesWithPromptfoo(t *testing.T) {
 		"files":        {"", "prompt-2", "prompt-3", "chat", "loud", "loud.prompt-2", "loud.prompt-3", "loud.chat"},
 		"conversation": {""},
 		"application":  {"", "echo"},
+		"programs":     {"", "shout", "provider", "provider.sh"},
+		"transforms":   {""},
+		"structured":   {"", "plain"},
+		"service":      {""},
+		"tools":        {""},
+		"vision":       {""},
+		"graded":       {""},
+		"scenarios":    {""},
+		"clouds":       {"", "groq", "shouter", "claude"},
 	} {
 		t.Run(config, func(t *testing.T) {
-			netns.Enter(t)
-			fake := fakellm.New(t, promptfooModels)
-			p := newProject(t, fake.Env()...)
-			if err := os.CopyFS(p.dir, os.DirFS(filepath.Join("testdata", "promptfoo", config))); err != nil {
-				t.Fatal(err)
-			}
-			if p.exists("plain.yaml") {
-				p.write("negated.yaml", strings.ReplaceAll(p.read("plain.yaml"), "{type: ", "{type: not-"))
-			}
-			p.promptfoo("eval", "--no-cache", "--no-write", "--no-table", "--output", "theirs.json")
+			t.Parallel()
+			p, fake := runAndImport(t, config)
 			theirCalls := fake.Calls()
-
-			p.assay(0, "import", "promptfoo", "promptfooconfig.yaml", "--output", "evals/configs/suite.yaml").omits("Not carried over")
 			passed := 0
 			for column, variant := range variants {
 				p.assay(0, "run", "--config", "evals/configs/suite.yaml", "--variant="+variant, "--output", "ours.json")
@@ -106,6 +155,19 @@ func TestImportAgreesWithPromptfoo(t *testing.T) {
 	}
 }
 
+// A conversation is one case to assay, which passes if each of its turns does in promptfoo.
+func TestAnImportedConversationAgreesWithPromptfoo(t *testing.T) {
+	skipIfShort(t, "runs promptfoo")
+	t.Parallel()
+	p, fake := runAndImport(t, "history")
+	theirs := requests(fake.Calls())
+	p.assay(0, "run", "--config", "evals/configs/suite.yaml", "--output", "ours.json")
+	testkit.Equal(t, "the requests", requests(fake.Calls()[len(theirs):]), theirs)
+	p.want("theirs.json", "results.results.#.success|@ugly", "[true,true,true,false]")
+	p.want("ours.json", "per_case_results.#.scores.checks|@ugly", "[1,0]",
+		"per_case_results.#.notes.checks.details.turn_checks.#.passed|@flatten|@ugly", "[true,true,true,false]")
+}
+
 // samePasses compares the two tools' results case by case, and counts the passes.
 func samePasses(t *testing.T, variant string, theirs, ours []gjson.Result) (passed int) {
 	t.Helper()
@@ -115,7 +177,9 @@ func samePasses(t *testing.T, variant string, theirs, ours []gjson.Result) (pass
 	slices.SortFunc(theirs, func(a, b gjson.Result) int { return cmp.Compare(a.Get("testIdx").Int(), b.Get("testIdx").Int()) })
 	for i, their := range theirs {
 		score := ours[i].Get("scores.checks")
-		if !their.Get("gradingResult").IsObject() || !score.Exists() || score.Bool() != their.Get("success").Bool() {
+		// In promptfoo a transform that throws is an error, and so no pass.
+		graded := their.Get("gradingResult").IsObject() || strings.Contains(their.Get("error").Str, "Transform failed")
+		if !graded || !score.Exists() || score.Bool() != their.Get("success").Bool() {
 			t.Errorf("variant %q, %s\npromptfoo: %s\nassay: %s", variant, their.Get("testCase.assert|@ugly"),
 				their.Get("[success,error,response.output]"), ours[i].Get("@ugly"))
 		} else if score.Bool() {

@@ -73,7 +73,7 @@ func TestThoughtsAndEndingsAreReadAlikeHoweverARunIsMade(t *testing.T) {
 }
 
 func casePagesOfReport(t *testing.T, html string) string {
-	_, rest, _ := strings.Cut(html, `"markup":"`)
+	_, rest, _ := strings.Cut(html, `"cases":"`)
 	packed, _, _ := strings.Cut(rest, `"`)
 	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(packed)))
 	if err != nil {

@@ -42,7 +42,7 @@ func TestALiveRunIsRefusedAndADeadOneIsFreeAtOnce(t *testing.T) {
 		p.want("run.json", "per_case_results.#", "30")
 
 		model.start(p, 15, gateArgs...).signal(os.Kill)
-		p.assay(1, with(gateArgs, "--resume")...).says("(killed)")
+		p.assay(1, with(gateArgs, "--resume")...).says("(stopped, ")
 	})
 }
 
@@ -86,7 +86,7 @@ func TestResumeTakesTheUnfinishedRunOfTheSameCommand(t *testing.T) {
 			newPausableModel(fake, wrongBelow(0)).start(p, 10, tc.killed...).signal(os.Interrupt)
 			p.assay(0, tc.between...)
 			before := fake.Count()
-			p.assay(0, with(tc.resume, "--resume")...).says("(interrupted)")
+			p.assay(0, with(tc.resume, "--resume")...).says("(stopped, 10 of ")
 			p.want(tc.file, "samples", tc.samples, "per_case_results.#", tc.samples, "setup.resumed", "1")
 			if calls, want := fake.Count()-before, int(p.json(tc.file).Get("samples").Int())-10; calls != want {
 				t.Errorf("resuming made %d calls, want %d", calls, want)

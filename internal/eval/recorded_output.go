@@ -102,7 +102,7 @@ func (c *Case) recordedEnd() (TraceEnd, error) {
 // RecordedOutput returns what the row records of a system's answer: output, tool_calls, transcript, documents and finished. A field
 // that cannot be read is left out, since it may be the user's own. unread has a problem.Problem for each such field, by its name.
 func (c *Case) RecordedOutput() (output Output, unread map[string]error) {
-	output = Output{Text: c.Text("output"), Context: c.Context}
+	output = Output{Text: c.Text("output"), Structured: IsNested(c.Fields["output"]), Context: c.Context}
 	calls, callsErr := c.RecordedCalls()
 	trace, traceErr := c.RecordedTrace()
 	documents, documentsErr := c.recordedDocuments()

@@ -19,6 +19,8 @@ type ToolCall struct {
 // Output is what a target answered, with the tokens, cost and time that it took.
 type Output struct {
 	Text string `json:"output"`
+	// Structured marks an answer that was given as a JSON value and not as text. Text has that value as JSON.
+	Structured bool `json:"structured,omitzero"`
 	// Thoughts is the reasoning that came before the answer. No metric sees it.
 	Thoughts  string     `json:"thoughts,omitempty"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`

@@ -43,9 +43,11 @@ type Provider struct {
 
 	BaseURL           string            `json:"base_url,omitempty" doc:"The server's URL. ${NAME} is read from the environment."`
 	APIKeyEnv         string            `json:"api_key_env,omitempty" doc:"The environment variable that holds the API key."`
-	TokenCommand      []string          `json:"token_command,omitempty" doc:"A command that prints a bearer token, for use in place of an API key. It runs without a shell."`                                        //nolint:lll
-	Headers           map[string]string `json:"headers,omitempty" doc:"Headers that are sent with every call. ${NAME} in a value is read from the environment."`                                                     //nolint:lll
-	Deployments       map[string]string `json:"deployments,omitempty" doc:"Maps the name of an Azure deployment or a Bedrock ARN to the model behind it, so that assay knows the model's price."`                    //nolint:lll
+	TokenCommand      []string          `json:"token_command,omitempty" doc:"A command that prints a bearer token, for use in place of an API key. It runs without a shell."`                     //nolint:lll
+	Headers           map[string]string `json:"headers,omitempty" doc:"Headers that are sent with every call. ${NAME} in a value is read from the environment."`                                  //nolint:lll
+	Deployments       map[string]string `json:"deployments,omitempty" doc:"Maps the name of an Azure deployment or a Bedrock ARN to the model behind it, so that assay knows the model's price."` //nolint:lll
+	Region            string            `json:"region,omitempty" doc:"The region of bedrock, or the location of vertex. Default: AWS_REGION or GOOGLE_CLOUD_LOCATION."`                           //nolint:lll
+	Project           string            `json:"project,omitempty" doc:"The Google Cloud project of vertex. Default: GOOGLE_CLOUD_PROJECT."`
 	Stream            bool              `json:"stream,omitzero" doc:"If true, replies are streamed, and the time to the first token is measured. Default: false."`                                                   //nolint:lll
 	RequestsPerMinute float64           `json:"requests_per_minute,omitzero" min:"0" doc:"The most requests a minute that assay sends to this provider. Default: the rate that assay learns from HTTP 429 replies."` //nolint:lll
 	Timeout           eval.Duration     `json:"timeout,omitzero" doc:"How long one attempt at a call may take in all. If this is not set, an attempt fails when the server has sent nothing for 10 minutes."`        //nolint:lll

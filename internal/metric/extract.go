@@ -103,7 +103,7 @@ func (b *Built) extracted(in *Input) (*Input, error) {
 		return nil, err
 	}
 	sample, own := *in.Sample, *in
-	sample.Text, own.Sample = part, &sample
+	sample.Text, sample.Structured, own.Sample = part, false, &sample
 	return &own, nil
 }
 

@@ -5,6 +5,8 @@ package metric
 import (
 	"context"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/problem"
@@ -68,6 +70,16 @@ type Observer interface {
 type SliceScorer interface {
 	ScoreAll(ctx context.Context, inputs []*Input) ([][]eval.Score, error)
 }
+
+// Transformer is a metric whose code can also turn an output into the value that other metrics score.
+type Transformer interface {
+	Transform(ctx context.Context, in *Input) (gjson.Result, error)
+}
+
+// TransformFailure is the error of a Transformer that ran, and could make nothing of the output. Such an output is wrong.
+type TransformFailure string
+
+func (f TransformFailure) Error() string { return string(f) }
 
 // Preflighter is a metric that can find out before the first paid call that it cannot work: there is no sandbox or
 // interpreter, or there are too few repeats. The error is a problem.Problem. A dry run does not call it.

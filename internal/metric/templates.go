@@ -37,7 +37,7 @@ func firstTemplate(value any) (found string) {
 
 // keysWithBraces are the options in which {{ }} is left alone: of and judge hold metrics that check their own options, and the rest go
 // as they are to a program or a server, for which the braces have a meaning of their own.
-var keysWithBraces = []string{"of", "judge", "code", "config", "env", "params"}
+var keysWithBraces = []string{"transform", "context_from", "of", "judge", "code", "config", "env", "params"}
 
 // refuseTemplates refuses a template in an option that would not fill it in. Each of options points to a struct.
 func (t Type) refuseTemplates(options ...any) error {

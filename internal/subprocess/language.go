@@ -39,6 +39,8 @@ type Function struct {
 	// is, or else from the installed packages.
 	Module string `json:"module,omitempty"`
 	Root   string `json:"root,omitempty"`
+	// ProviderOptions, if set, makes the Node export a promptfoo provider: a class that is given these, an object, or its callApi.
+	ProviderOptions map[string]any `json:"provider_options,omitempty"`
 	// Code is an expression, or statements that return. Params names its arguments, or those that a file's function must take.
 	Code   string   `json:"code,omitempty"`
 	Params []string `json:"params,omitempty"`

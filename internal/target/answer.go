@@ -22,13 +22,14 @@ func readAnswer(answer gjson.Result) (eval.Output, error) {
 	}
 	text := answer.Get("output")
 	if !answer.IsObject() || !text.Exists() && !hasTranscript(answer) {
-		return eval.Output{Text: asText(answer)}, nil
+		return asOutput(answer), nil
 	}
 	calls, err := readToolCalls(answer)
 	if err != nil {
 		return eval.Output{}, err
 	}
-	output := eval.Output{Text: asText(text), ToolCalls: calls, Context: readPassages(answer.Get("context"))}
+	output := asOutput(text)
+	output.ToolCalls, output.Context = calls, readPassages(answer.Get("context"))
 	if err := readDocumentsAndTranscript(answer, &output); err != nil {
 		return eval.Output{}, err
 	}
@@ -143,6 +144,10 @@ func readUsage(answer gjson.Result, output *eval.Output) error {
 		output.CostUSD = &cost.Num
 	}
 	return nil
+}
+
+func asOutput(value gjson.Result) eval.Output {
+	return eval.Output{Text: asText(value), Structured: value.Type != gjson.String && value.Type != gjson.Null}
 }
 
 // asText gives a string as it is, null as "", and anything else as compact JSON.

@@ -35,6 +35,9 @@ type App struct {
 	Timeout     eval.Duration     `json:"timeout,omitzero" doc:"How long one call may take. Default: 2m."`
 	Workers     int               `json:"workers,omitzero" min:"1" doc:"The most Python or Node processes at once. Default: max_concurrency."` //nolint:lll
 
+	Convention string         `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With \"promptfoo\", the application is called, and its answer read, as promptfoo does for a provider. Default: assay."` //nolint:lll
+	Config     map[string]any `json:"config,omitempty" doc:"With the promptfoo convention, the settings that a function or a command receives as its options' \"config\"."`                                    //nolint:lll
+
 	Trace     bool          `json:"trace,omitzero" doc:"Receive the application's OpenTelemetry spans on loopback, and score them as each sample's trace."` //nolint:lll
 	TraceWait eval.Duration `json:"trace_wait,omitzero" doc:"How long to wait for a sample's late spans after its answer. Default: 10s."`
 	TracePort int           `json:"trace_port,omitzero" min:"1" max:"65535" doc:"The port on 127.0.0.1 that receives the spans. Default: 4318 for an http target, and otherwise any free port."` //nolint:lll
@@ -83,6 +86,11 @@ func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 	addProblems(&a.missingVariables, "target.env", err)
 
 	a.tracer, a.prices = newTracer(a.App, problems), env.Models
+
+	if a.Config != nil && (a.Convention != eval.Promptfoo || a.HTTP != nil) {
+		problems.Add(problem.AtKey("target.config", "config is only for a function or a command with the promptfoo convention",
+			`pass settings in "env"`))
+	}
 
 	var callers []caller
 	if len(a.Command) > 0 {

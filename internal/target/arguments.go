@@ -66,6 +66,9 @@ func onRequest(q renderedPrompt) map[string]any {
 
 // request returns the call of the function for a case. Its error is a problem.Problem.
 func (f *functionCaller) request(s subprocess.Signature, call Call, q renderedPrompt, traceparent string) (subprocess.Request, error) {
+	if f.Convention == eval.Promptfoo {
+		return subprocess.Request{Function: f.function, Args: f.providerArguments(call, q, f.Node == "")}, nil
+	}
 	fields, extra := f.fields(call, q, traceparent), onRequest(q)
 	// Where only some cases have the field, the others lack it by mistake, and their input is no stand-in.
 	if name := inputParameter(s); name != "" && !f.anyCaseHas(name) {
@@ -145,7 +148,9 @@ func missingField(name string, fields map[string]any) error {
 func (f *functionCaller) reads() eval.Reads {
 	code, _ := os.ReadFile(f.function.File) // Preflight reports a missing file
 	reads := eval.ReadsOfCode(string(code))
-	if s := f.function.DeclaredSignature(); !takesWholeCase(s, nil) && len(s.Parameters) > 0 {
+	if f.Convention == eval.Promptfoo {
+		reads.Add(eval.Reads{Fields: []string{"input"}})
+	} else if s := f.function.DeclaredSignature(); !takesWholeCase(s, nil) && len(s.Parameters) > 0 {
 		var names []string
 		for _, p := range s.Parameters {
 			names = append(names, p.Name)

@@ -61,6 +61,11 @@ func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (e
 	command := subprocess.Command{
 		Args: append([]string{program}, c.Command[1:]...), Dir: c.dir, Env: slices.Concat(traced.CommandEnvironment(), c.env, env),
 	}
+	if c.Convention == eval.Promptfoo {
+		for _, argument := range c.providerArguments(call, q, true) {
+			command.Args, input = append(command.Args, eval.Text(argument)), ""
+		}
+	}
 	c.log(ctx, "environment of command "+c.Command[0], strings.Join(env, "\n"))
 	c.log(ctx, "stdin", input)
 	stdout, latency, err := subprocess.Run(ctx, command, input, c.timeout)
@@ -69,6 +74,9 @@ func (c commandCaller) call(ctx context.Context, call Call, q renderedPrompt) (e
 	}
 	c.log(ctx, "stdout", string(stdout))
 	traced.Exported(nil) // An SDK exports what it holds when its process exits.
+	if c.Convention == eval.Promptfoo {
+		return eval.Output{Text: strings.TrimSpace(string(stdout)), LatencyMS: milliseconds(latency)}, nil
+	}
 	output, err := readPrinted(string(stdout))
 	c.checkDocuments(gjson.ParseBytes(stdout), output)
 	output.LatencyMS = milliseconds(latency)

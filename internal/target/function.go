@@ -40,6 +40,9 @@ func newFunctionCaller(a *application, language subprocess.Language, reference s
 	var err error
 	f.function, err = language.Resolve(reference, a.dir)
 	addProblems(problems, f.key, err)
+	if a.Convention == eval.Promptfoo && language == subprocess.Node {
+		f.function.ProviderOptions = a.providerOptions()
+	}
 	config := subprocess.Config{
 		Language: language, Interpreter: a.Interpreter, Dir: a.dir, Env: a.env, Size: cmp.Or(a.Workers, env.Concurrency),
 	}
@@ -145,7 +148,11 @@ func (f *functionCaller) read(ctx context.Context, reply subprocess.Reply) (outp
 	} else {
 		f.log(ctx, "returned", string(reply.Value))
 	}
-	output, err = readAnswer(gjson.ParseBytes(reply.Value))
+	read := readAnswer
+	if f.Convention == eval.Promptfoo {
+		read = readProviderResponse
+	}
+	output, err = read(gjson.ParseBytes(reply.Value))
 	f.checkDocuments(gjson.ParseBytes(reply.Value), output)
 	output.LatencyMS, output.FirstTokenMS = milliseconds(reply.Latency), reply.FirstPieceMS
 	return output, err

@@ -152,7 +152,10 @@ func (s *httpCaller) parseOutput(body string) (eval.Output, error) {
 		if s.HTTP.ToolCalls != "" && gjson.Get(body, toDottedPath(s.HTTP.ToolCalls)).Get("0").Exists() {
 			err = nil // An answer that calls tools may have no text.
 		}
-		return eval.Output{Text: asText(found)}, err
+		return asOutput(found), err
+	}
+	if s.Convention == eval.Promptfoo && gjson.Valid(body) {
+		return asOutput(gjson.Parse(body)), nil
 	}
 	if answer := gjson.Parse(body); gjson.Valid(body) && (answer.Type == gjson.String || answer.Get("output").Exists()) {
 		return readAnswer(answer)

@@ -2,7 +2,10 @@ package target
 
 import (
 	"context"
+	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
@@ -15,12 +18,18 @@ type modelTarget struct {
 	prompts  prompts
 	endpoint llm.Endpoint
 	tools    *toolbox
+	// structured is set if params give the reply a JSON Schema.
+	structured bool
 }
 
 func newModel(s Settings, env Env, p prompts, problems *problem.List) Target {
 	endpoint, err := env.Models.Resolve(s.Model)
 	addProblems(problems, "model", err)
-	return &modelTarget{settings: s, prompts: p, endpoint: endpoint, tools: newToolbox(s.Tools, env, problems)}
+	formats := gjson.Get(eval.Text(s.Params), "[response_format.type,text.format.type,output_config.format.type]")
+	return &modelTarget{
+		settings: s, prompts: p, endpoint: endpoint, tools: newToolbox(s.Tools, env, problems),
+		structured: strings.Contains(formats.Raw, `"json_schema"`),
+	}
 }
 
 func (t *modelTarget) Describe() (string, eval.Setup) {
@@ -83,6 +92,7 @@ func (t *modelTarget) output(call Call, reply llm.Reply) eval.Output {
 		Context: call.Case.Context, Masked: reply.Masked,
 		CostUSD: reply.CostUSD, LatencyMS: milliseconds(reply.Latency), FirstTokenMS: milliseconds(reply.FirstToken),
 	}
+	output.Structured = t.structured && gjson.Valid(reply.Text)
 	output.SetTokens(reply.Tokens.Input, reply.Tokens.Output, !reply.Uncounted && reply.Tokens.Input > 0)
 	return output
 }

@@ -116,6 +116,10 @@ func checkSettings(e llm.Endpoint) error {
 		return invalid("does not say which protocol it speaks", "add api: openai, or responses, anthropic, gemini or converse")
 	case !e.Builtin && e.WrittenURL == "":
 		return invalid("has no base_url", "add one, such as http://127.0.0.1:8080/v1")
+	case e.Project != "" && e.Cloud != llm.Vertex:
+		return invalid("has a project, which only the built-in vertex takes", "remove it")
+	case e.Region != "" && e.Cloud != llm.Vertex && e.Cloud != llm.Bedrock:
+		return invalid("has a region, which only the built-in bedrock and vertex take", "remove it")
 	case len(e.TokenCommand) > 0 && e.APIKeyEnv != "":
 		return invalid("has both api_key_env and token_command", "keep one; a gateway's second key can go under headers")
 	}

@@ -3,6 +3,7 @@ package composite
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
@@ -16,6 +17,10 @@ const checksType = "checks"
 type checksOptions struct {
 	Of      []any    `json:"of,omitempty" doc:"Lists checks to run on every case. Default: the list in each case's own \"checks\" field, and those of its \"turns\"."`                                                          //nolint:lll
 	AtLeast *float64 `json:"at_least,omitempty" min:"0" max:"1" doc:"A sample passes if the weighted mean of its checks' scores reaches this number, from 0 to 1, even if some checks fail. By default every check must pass."` //nolint:lll
+
+	Transform   []any  `json:"transform,omitempty" doc:"Lists python or node entries that rewrite the output in turn, before the checks see it. An output for which one throws or returns nothing fails."` //nolint:lll
+	ContextFrom any    `json:"context_from,omitempty" doc:"A python or node entry that returns the context for the checks, as a text or a list of texts. It gets the output before any transform."`        //nolint:lll
+	Convention  string `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With \"promptfoo\", the output of a reply that calls tools is those calls, as JSON in OpenAI's format. Default: assay."`   //nolint:lll
 }
 
 // checks passes a sample that passes every metric of a list.
@@ -23,12 +28,20 @@ type checks struct {
 	checksOptions
 	*checkBuilder
 	value eval.Definition
+	steps []step
 }
 
 func newChecks(o checksOptions, env metric.Env) (metric.Metric, error) {
 	m := &checks{checksOptions: o, checkBuilder: &checkBuilder{build: env.Build, cache: map[string]*metric.Built{}}}
 	// A case's own checks are hashed with the case. The default judge that they use is not, so it goes in the fingerprint.
 	judge, parts := env.JudgeModel, []any{o}
+	if err := m.buildSteps(); err != nil {
+		_ = m.Close()
+		return nil, err
+	}
+	for _, s := range m.steps {
+		parts = append(parts, s.Definitions[0].Fingerprint)
+	}
 	if o.Of != nil {
 		fixed, err := m.buildChecks(o.Of, &eval.Case{})
 		if err != nil {
@@ -80,6 +93,10 @@ func (m *checks) Needs(c *eval.Case) (needs metric.Needs) {
 		needs.Hidden = append(needs.Hidden, one.needs.Hidden...)
 		needs.Models = append(needs.Models, one.needs.Models...)
 		needs.Problems = append(needs.Problems, one.needs.Problems...)
+	}
+	for _, s := range m.steps {
+		needs.Reads.Add(s.Metric.Needs(c).Reads)
+		needs.Context = needs.Context && !s.givesContext
 	}
 	slices.Sort(needs.Fields)
 	needs.Fields = slices.Compact(needs.Fields)
@@ -133,6 +150,12 @@ func (m *checks) Score(ctx context.Context, in *metric.Input) ([]eval.Score, err
 	}
 	all, err := m.checksFor(in.Case)
 	if err != nil {
+		return nil, err
+	}
+	in, err = m.prepare(ctx, in)
+	if failure, failed := errors.AsType[metric.TransformFailure](err); failed {
+		return []eval.Score{metric.Fail("the transform failed: " + string(failure))}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	var results checkResults

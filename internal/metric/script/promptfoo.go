@@ -2,7 +2,6 @@ package script
 
 import (
 	"errors"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -13,27 +12,18 @@ import (
 	"github.com/assay/assay/internal/subprocess"
 )
 
-// promptfoo names the convention under which imported assertions run unchanged.
-const promptfoo = "promptfoo"
-
-// promptfooContext is an assertion's second argument. An imported case keeps
-// under "vars" the variables whose names mean something else to assay.
+// promptfooContext is an assertion's second argument.
 func (s *scorer) promptfooContext(in *metric.Input) map[string]any {
-	vars := maps.Clone(in.Case.Fields)
-	for _, own := range []string{"id", "checks", "tags", "notes", "source", "vars"} {
-		delete(vars, own)
-	}
-	kept, _ := in.Case.Fields["vars"].(map[string]any)
-	maps.Copy(vars, kept)
-	prompt := in.Case.Input()
+	vars, prompt := eval.PromptfooVars(in.Case.Fields), in.Case.Input()
 	if in.Earlier != nil && in.Earlier.Prompt != "" {
 		prompt = in.Earlier.Prompt
 	}
 	total, input, output := in.TokenCounts()
 	context := map[string]any{
-		"prompt": prompt, "vars": vars, "test": map[string]any{"vars": vars, "description": in.Case.Fields["notes"]},
+		"prompt": prompt, "vars": vars,
+		"test": map[string]any{"vars": vars, "description": in.Case.Fields["notes"], "metadata": in.Case.Fields["metadata"]},
 		"providerResponse": map[string]any{
-			"output": in.Text, "cost": in.CostUSD, "latencyMs": in.LatencyMS,
+			"output": s.outputArgument(in), "cost": in.CostUSD, "latencyMs": in.LatencyMS,
 			"tokenUsage": map[string]*int{"total": total, "prompt": input, "completion": output},
 		},
 	}
@@ -47,7 +37,7 @@ func (s *scorer) promptfooContext(in *metric.Input) map[string]any {
 // would become a pass, so then it stays an error.
 func (s *scorer) isFailedAssertion(err error) bool {
 	_, thrown := errors.AsType[subprocess.Exception](err)
-	return thrown && s.Convention == promptfoo && !s.negated
+	return thrown && s.Convention == eval.Promptfoo && !s.negated
 }
 
 // readPromptfoo gives 1 where promptfoo would pass the assertion, and else 0.

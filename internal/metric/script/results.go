@@ -16,7 +16,7 @@ import (
 func (o options) validateValues() error {
 	for i, name := range o.ValueNames {
 		switch {
-		case o.Convention == promptfoo:
+		case o.Convention == eval.Promptfoo:
 			return problem.AtKey("values", "the promptfoo convention gives one pass or fail", `remove "values"`)
 		case name == "" || name == "reason" || name == "skip":
 			return problem.AtKey("values", "a value cannot be called "+eval.Quote(name), "choose another name")
@@ -40,7 +40,7 @@ func (s *scorer) Values() []eval.Definition {
 
 // readScores reads what the scorer returned for one sample.
 func (s *scorer) readScores(result gjson.Result) ([]eval.Score, error) {
-	if s.Convention == promptfoo {
+	if s.Convention == eval.Promptfoo {
 		score, err := s.readPromptfoo(result)
 		return []eval.Score{score}, err
 	}

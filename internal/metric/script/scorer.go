@@ -3,6 +3,8 @@ package script
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -69,7 +71,7 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 		options: o, language: language, negated: env.Common.Not,
 		function: subprocess.Function{Code: o.Code, Params: []string{"output", "sample"}},
 	}
-	if o.Convention == promptfoo {
+	if o.Convention == eval.Promptfoo {
 		s.function.Params[1] = "context"
 	}
 	var source []byte
@@ -89,7 +91,7 @@ func newScorer(language subprocess.Language, o options, env metric.Env) (metric.
 	s.reads.Add(metric.ReadsOfRunDetails(s.reads.Fields))
 	s.value = eval.Definition{
 		Name: cmp.Or(s.function.Name, string(language)), Min: o.Scale[0], Max: o.Scale[1], LowerIsBetter: o.LowerIsBetter,
-		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == promptfoo,
+		Fingerprint: eval.Fingerprint(language, source, s.function.Name, o.Code, o.Scale, o.Config, o.Convention == eval.Promptfoo,
 			o.Threshold, o.Env),
 	}
 	config := subprocess.Config{
@@ -107,9 +109,9 @@ func (o options) validate(common metric.Common) error {
 			"write, for example, function: scorers.py:is_polite")
 	case len(o.Scale) != 2 || o.Scale[0] >= o.Scale[1]:
 		return problem.AtKey("scale", "the scale is not a lowest and a highest score", "write it as [1, 5]")
-	case o.Convention == promptfoo && (o.Scale[0] != 0 || o.Scale[1] != 1 || o.LowerIsBetter):
+	case o.Convention == eval.Promptfoo && (o.Scale[0] != 0 || o.Scale[1] != 1 || o.LowerIsBetter):
 		return problem.AtKey("convention", "the promptfoo convention scores pass or fail", `remove "scale" and "lower_is_better"`)
-	case o.Convention != promptfoo && o.Threshold != nil:
+	case o.Convention != eval.Promptfoo && o.Threshold != nil:
 		return problem.AtKey("threshold", "threshold belongs to the promptfoo convention", `use "min"`)
 	case o.LowerIsBetter && (common.Required || common.Not || common.Min != nil):
 		return problem.AtKey("lower_is_better",
@@ -127,7 +129,7 @@ var quotedTemplate = lazy.Regexp(`["']\{\{ *(\w+) *\}\}["']`)
 // Needs refuses inline code that expects one of the case's fields to be filled in.
 func (s *scorer) Needs(c *eval.Case) metric.Needs {
 	needs := metric.Needs{Reads: s.reads}
-	if s.Convention == promptfoo || !strings.Contains(s.Code, "{{") {
+	if s.Convention == eval.Promptfoo || !strings.Contains(s.Code, "{{") {
 		return needs
 	}
 	if match := quotedTemplate().FindStringSubmatch(s.Code); match != nil && c.Has(match[1]) {
@@ -145,23 +147,48 @@ func (s *scorer) Preflight(ctx context.Context, _ int) error {
 	return s.secrets.MaskError(s.pool.Check(ctx, s.function))
 }
 
-func (s *scorer) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
+// call returns what the user's function does, as JSON. An exception is a subprocess.Exception.
+func (s *scorer) call(ctx context.Context, in *metric.Input) (gjson.Result, error) {
 	if s.envErr != nil {
-		return nil, s.envErr
+		return gjson.Result{}, s.envErr
 	}
 	full, err := in.Case.ForProgram()
 	if err != nil {
-		return nil, err
+		return gjson.Result{}, err
 	}
 	in = &metric.Input{Sample: &eval.Sample{Case: full, Repeat: in.Repeat, Output: in.Output}, Earlier: in.Earlier}
 	argument := s.sampleArgument
-	if s.Convention == promptfoo {
+	if s.Convention == eval.Promptfoo {
 		argument = s.promptfooContext
 	}
-	var scores []eval.Score
-	result, _, err := s.pool.Call(ctx, s.function, cmp.Or(time.Duration(s.Timeout), defaultTimeout), in.Text, argument(in))
+	result, _, err := s.pool.Call(ctx, s.function, cmp.Or(time.Duration(s.Timeout), defaultTimeout), s.outputArgument(in), argument(in))
+	return gjson.Parse(s.secrets.MaskOutput(string(result))), err
+}
+
+// outputArgument is the output's text. Under promptfoo's convention, an output that was a JSON value is that value.
+func (s *scorer) outputArgument(in *metric.Input) any {
+	if s.Convention == eval.Promptfoo && in.Structured && gjson.Valid(in.Text) {
+		return json.RawMessage(in.Text)
+	}
+	return in.Text
+}
+
+// Transform makes the scorer a metric.Transformer.
+func (s *scorer) Transform(ctx context.Context, in *metric.Input) (gjson.Result, error) {
+	result, err := s.call(ctx, in)
+	if _, thrown := errors.AsType[subprocess.Exception](err); thrown {
+		return result, metric.TransformFailure(eval.Clip(s.secrets.MaskMessage(err.Error()), 1000))
+	}
+	if err == nil && result.Type == gjson.Null {
+		return result, metric.TransformFailure("it returned nothing")
+	}
+	return result, s.secrets.MaskError(err)
+}
+
+func (s *scorer) Score(ctx context.Context, in *metric.Input) (scores []eval.Score, _ error) {
+	result, err := s.call(ctx, in)
 	if err == nil {
-		scores, err = s.readScores(gjson.Parse(s.secrets.MaskOutput(string(result))))
+		scores, err = s.readScores(result)
 	}
 	if s.isFailedAssertion(err) {
 		scores, err = []eval.Score{metric.Fail(s.secrets.MaskMessage(err.Error()))}, nil

@@ -88,11 +88,16 @@
     }
   }
 
-  async function exported(file, name) {
+  async function exported(file, name, providerOptions) {
     let loaded = await importFile(file);
     if (loaded.default?.__esModule) loaded = loaded.default; // an ES module that was compiled to CommonJS
-    const owner = name && !(name in loaded) ? loaded.default : loaded;
-    const found = owner?.[name ?? "default"];
+    let owner = name && !(name in loaded) ? loaded.default : loaded;
+    let found = owner?.[name ?? "default"];
+    if (providerOptions) {
+      // A class may get its callApi only when it is constructed.
+      if (found?.prototype?.callApi || /^class\b/.test(found)) found = new found(providerOptions);
+      if (found?.callApi) [owner, found] = [found, found.callApi];
+    }
     if (typeof found !== "function") {
       throw new TypeError(`${file} exports no function named ${name ?? "default"}`);
     }
@@ -100,11 +105,11 @@
   }
 
   const known = new Map();
-  async function find({ file, name, code, params }) {
+  async function find({ file, name, code, params, provider_options }) {
     const key = code ?? `${file}:${name}`;
     if (!known.has(key)) {
       if (known.size >= 1024) known.clear();
-      known.set(key, code === undefined ? await exported(file, name) : inline(code, params));
+      known.set(key, code === undefined ? await exported(file, name, provider_options) : inline(code, params));
     }
     return known.get(key);
   }

@@ -1,7 +1,6 @@
 package promptfoo
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -19,15 +18,21 @@ type assertion struct {
 	node *yamltree.Node
 	// kind is the type without "not-".
 	kind string
+	scope
+}
+
+// scope is what the assertions of one list share.
+type scope struct {
 	test test
 	vars map[string]any
+	// transforms come before each assertion's own.
+	transforms []any
+	inSet      bool
 }
 
 // convertAssertions converts a list of assertions. With a threshold they become one check
 // on their weighted mean. complete is false if any is left out.
-func (c *converter) convertAssertions(
-	asserts []*yamltree.Node, threshold *yamltree.Node, t test, vars map[string]any, depth int,
-) (checks []any, complete bool) {
+func (c *converter) convertAssertions(asserts []*yamltree.Node, threshold *yamltree.Node, s scope) (checks []any, complete bool) {
 	checks, complete = []any{}, true
 	for _, item := range asserts {
 		for _, n := range listOf(c.resolveRefs(item)) {
@@ -35,10 +40,13 @@ func (c *converter) convertAssertions(
 				continue
 			}
 			kind, negated := strings.CutPrefix(textOf(n.Get("type")), "not-")
-			a := assertion{converter: c, node: n, kind: kind, test: t, vars: vars}
-			check, checkComplete, err := a.convert(depth)
+			a := assertion{converter: c, node: n, kind: kind, scope: s}
+			check, checkComplete, err := a.convert()
 			if err == nil {
 				err = a.addCommonOptions(&check, negated, isSet(threshold))
+			}
+			if err == nil && kind != "assert-set" {
+				check, err = a.withTransforms(check)
 			}
 			if complete = complete && checkComplete && err == nil; err != nil {
 				c.noteOmitted(n.Position, "the assertion %s is left out: %s", eval.Quote(textOf(n.Get("type"))), causeOf(err))
@@ -58,16 +66,14 @@ func (c *converter) convertAssertions(
 	return []any{object{{"type", "checks"}, {"at_least", minimum}, {"of", checks}}}, complete
 }
 
-func (a assertion) convert(depth int) (check object, complete bool, err error) {
-	if a.node.Get("transform") != nil {
-		return nil, false, errors.New("it tests a transform of the output; write it as a javascript assertion")
-	}
+func (a assertion) convert() (check object, complete bool, err error) {
 	if a.kind == "assert-set" {
-		if depth > 0 {
+		if a.inSet {
 			return nil, false, errors.New("a set cannot be inside another set")
 		}
 		a.noteUnknownKeys(a.node, "the assertion's ", "type", "assert", "threshold", "weight", "metric")
-		inner, complete := a.convertAssertions(listOf(a.node.Get("assert")), a.node.Get("threshold"), a.test, a.vars, depth+1)
+		a.inSet = true
+		inner, complete := a.convertAssertions(listOf(a.node.Get("assert")), a.node.Get("threshold"), a.scope)
 		if len(inner) == 0 {
 			return nil, false, errors.New("none of its assertions could be imported")
 		}
@@ -80,7 +86,8 @@ func (a assertion) convert(depth int) (check object, complete bool, err error) {
 	if convert == nil {
 		return nil, false, errors.New("it has no equivalent in assay")
 	}
-	a.noteUnknownKeys(a.node, "the assertion's ", "type", "value", "threshold", "weight", "metric", "provider", "config")
+	a.noteUnknownKeys(a.node, "the assertion's ", "type", "value", "threshold", "weight", "metric", "provider", "config",
+		"transform", "contextTransform")
 	check, err = convert()
 	return check, true, err
 }
@@ -103,8 +110,21 @@ func (a assertion) converterForKind() func() (object, error) {
 		return a.convertRougeOrBLEU
 	case "similar", "similar:cosine":
 		return a.convertSimilar
-	case "llm-rubric", "factuality", "model-graded-factuality":
+	case "llm-rubric", "factuality", "model-graded-factuality", "model-graded-closedqa", "g-eval", "answer-relevance",
+		"context-faithfulness", "context-recall", "context-relevance":
 		return a.convertJudge
+	case "is-valid-openai-tools-call", "is-valid-openai-function-call", "is-valid-function-call":
+		return a.convertValidCalls
+	case "tool-call-f1":
+		return a.convertToolCallF1
+	case "finish-reason":
+		return a.convertFinishReason
+	case "is-refusal":
+		return a.convertRefusal
+	case "levenshtein":
+		return a.convertLevenshtein
+	case "word-count":
+		return a.convertWordCount
 	}
 	return nil
 }
@@ -112,7 +132,7 @@ func (a assertion) converterForKind() func() (object, error) {
 // addCommonOptions sets the options that any assertion may have: negation, name and weight.
 func (a assertion) addCommonOptions(check *object, negated, averaged bool) error {
 	if negated {
-		check.set("not", true)
+		check.set("not", check.get("not") != true)
 	}
 	if value := check.get("value"); value != nil {
 		check.set("value", withLiteralBraces(value))
@@ -126,10 +146,10 @@ func (a assertion) addCommonOptions(check *object, negated, averaged bool) error
 		check.set("weight", weight)
 	}
 	graded := check.get("min") != nil && negated || check.get("convention") != nil ||
-		check.get("type") == "llm_judge" || check.get("type") == "checks"
+		check.get("type") == "llm_judge" || check.get("type") == "checks" || a.transforms != nil || isSet(a.node.Get("transform"))
 	if averaged && graded {
 		a.noteDifference(a.node.Position, "when scores are averaged for a threshold, "+
-			"a script, a set or a negated assertion counts as 0 or 1, and a judge as (score − 1) / 4")
+			"a script, a set, or a negated or transformed assertion counts as 0 or 1, and a judge as (score − 1) / 4")
 	}
 	return err
 }
@@ -212,21 +232,4 @@ func (a assertion) text() (string, error) {
 		err = errors.New("its value is empty, or a list")
 	}
 	return eval.Text(value), err
-}
-
-// graderFor returns the model and params of the grader for a role, which is "text" or "embedding". The result is empty if the config
-// names no grader.
-func (a assertion) graderFor(role string) (provider, error) {
-	n := a.resolveRefs(cmp.Or(a.node.Get("provider"), a.test.option("provider")))
-	if n.Get("text") != nil || n.Get("embedding") != nil {
-		n = n.Get(role)
-	}
-	if !isSet(n) {
-		return provider{}, nil
-	}
-	p, ok := a.convertProvider(n, false)
-	if !ok {
-		return p, errors.New("its provider could not be imported")
-	}
-	return p, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -88,8 +89,10 @@ func (a assertion) convertRegex() (object, error) {
 		return object{{"type", "regex"}, {"pattern", withUnicodeSpaces(source)}}, err
 	}
 	a.noteDifference(a.node.Position, "RE2 cannot match this pattern as JavaScript does, so it runs in Node")
-	return object{{"type", "node"}, {"convention", "promptfoo"}, {"code", "new RegExp(" + yamltree.ToJSON(source) + ").test(output)"}}, err
+	return nodeCode("new RegExp(" + yamltree.ToJSON(source) + ").test(" + outputText + ")"), err
 }
+
+const draft7 = "http://json-schema.org/draft-07/schema#"
 
 func (a assertion) convertJSON() (object, error) {
 	check := object{{"type", "json_schema"}}
@@ -112,34 +115,24 @@ func (a assertion) convertJSON() (object, error) {
 		return nil, cmp.Or(err, errors.New("its value is not a schema"))
 	}
 	// promptfoo reads every schema as draft 7, and enforces formats.
-	schema := map[string]any{"$schema": "http://json-schema.org/draft-07/schema#"}
+	schema := map[string]any{"$schema": draft7}
 	maps.Copy(schema, written)
 	return append(check, field{"schema", schema}, field{"formats", true}), structured.CheckSchema(schema)
 }
 
-var unsupportedContext = lazy.Regexp(`context\W{1,4}(?:get\W+)?(logProbs|trace|provider\b|metadata)`)
-
-func (a assertion) convertScript() (object, error) {
+func (a assertion) convertScript() (check object, err error) {
 	language := map[string]string{"javascript": "node", "python": "python"}[a.kind]
-	check := object{{"type", language}, {"convention", "promptfoo"}}
 	if n := a.node.Get("value"); isFile(n) && isScript(n.Text) {
-		file, name, _ := strings.Cut(strings.TrimPrefix(n.Text, fileScheme), ":")
-		if isJavaScript(file) != (language == "node") {
-			return nil, errors.New("its file is in another language")
+		if check, err = a.scriptFile(n.Text, "get_assert"); check.get("type") != language {
+			err = errors.New("its file is in another language")
 		}
-		if language == "python" {
-			name = cmp.Or(name, "get_assert")
-		}
-		check.set("function", strings.TrimSuffix(a.relativeToSuite(resolvePath(a.dir, file))+":"+name, ":"))
 	} else {
-		code, err := a.text()
-		if err != nil {
-			return nil, err
-		}
-		if match := unsupportedContext().FindStringSubmatch(code); match != nil {
-			return nil, fmt.Errorf("assay's context has no %s", match[1])
-		}
-		check.set("code", code)
+		code, textErr := a.text()
+		check, err = nodeCode(code), cmp.Or(textErr, checkContext(code))
+		check.set("type", language)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if config := a.node.Get("config"); isSet(config) && config.Kind == yamltree.Map {
 		check.set("config", config.Value())
@@ -178,49 +171,38 @@ func (a assertion) convertRougeOrBLEU() (object, error) {
 	return append(check, field{"expected", value}, field{"min", threshold}), cmp.Or(valueErr, err)
 }
 
-// defaultEmbedder is the model that promptfoo embeds with, given an OpenAI key.
-const defaultEmbedder = "openai/text-embedding-3-large"
+// outputText is JavaScript for the output as text.
+const outputText = `(typeof output === "string" ? output : JSON.stringify(output))`
 
-func (a assertion) convertSimilar() (object, error) {
-	value, valueErr := a.value()
-	threshold, err := parseFraction(a.node.Get("threshold"), 0.75)
-	embedder, providerErr := a.graderFor("embedding")
-	// A test's own provider is its text grader, unless it is named for embeddings.
-	if a.node.Get("provider") == nil && a.test.option("provider").Get("embedding") == nil && !strings.Contains(embedder.model, "embed") {
-		embedder, providerErr = provider{}, nil
-	}
-	if embedder.model == "" {
-		a.noteDifference(a.node.Position,
-			"similar embeds with %s, as promptfoo does with an OpenAI key; a local model needs its own threshold", defaultEmbedder)
-	}
-	check := object{{"type", "similarity"}, {"model", cmp.Or(embedder.model, defaultEmbedder)}, {"expected", value}, {"min", threshold}}
-	return check, cmp.Or(valueErr, err, providerErr)
+func (a assertion) convertRefusal() (object, error) {
+	a.noteDifference(a.node.Position, "is-refusal uses assay's own phrases of refusal, which are not promptfoo's")
+	return object{{"type", "free_of"}, {"kinds", []string{"refused", "empty"}}, {"not", true}}, nil
 }
 
-// factualRubric passes what promptfoo's factuality does by default: anything but a disagreement.
-const factualRubric = "Give 5 if the output does not disagree with the reference on any fact. " +
-	"It may say less or more than the reference, or differ in ways that do not affect the facts. Give 1 if it disagrees."
+func (a assertion) convertLevenshtein() (object, error) {
+	value, err := a.text()
+	limit, limitErr := parseNumber(a.node.Get("threshold"), 5)
+	return nodeCode(fmt.Sprintf(`const wanted = %s.split("");
+let row = [0, ...wanted.map((_, i) => i + 1)];
+for (const unit of %s.split("")) {
+  const next = [row[0] + 1];
+  wanted.forEach((other, i) => next.push(Math.min(next[i] + 1, row[i + 1] + 1, row[i] + (unit !== other))));
+  row = next;
+}
+return { pass: row.at(-1) <= %v, score: 0, reason: "the edit distance is " + row.at(-1) }`,
+		yamltree.ToJSON(value), outputText, limit)), cmp.Or(err, limitErr)
+}
 
-func (a assertion) convertJudge() (object, error) {
-	text, err := a.text()
-	grader, providerErr := a.graderFor("text")
-	threshold, thresholdErr := parseFraction(a.node.Get("threshold"), 0)
-	if err := cmp.Or(err, providerErr, thresholdErr); err != nil {
-		return nil, err
+func (a assertion) convertWordCount() (object, error) {
+	fewest, most := a.node.Get("value"), a.node.Get("value")
+	if !isSet(fewest) {
+		return nil, errors.New("it has no value")
+	} else if fewest.Kind == yamltree.Map {
+		fewest, most = fewest.Get("min"), fewest.Get("max")
 	}
-	check := object{{"type", "llm_judge"}, {"rubric", escapeTemplate(text)}}
-	if a.kind != "llm-rubric" {
-		check = object{{"type", "llm_judge"}, {"rubric", factualRubric}, {"expected", text}}
-	} else if threshold > 0.75 { // promptfoo also requires the judge to pass it, so a lower threshold changes nothing
-		check.set("min", 1+4*threshold)
-	}
-	a.noteDifference(a.node.Position,
-		"%s uses assay's judge prompt and passes at 4 of 5, so a borderline case may get another verdict", a.kind)
-	if grader.model == "" {
-		a.noteDifference(a.node.Position, `no grader is named, so assay's default judge is used; set "judge_model" in the suite`)
-	}
-	if a.node.Get("provider") == nil && a.test.option("provider") == a.grader {
-		a.judgeModel, grader.model = grader.model, ""
-	}
-	return append(check, withoutEmpty(object{{"model", grader.model}, {"params", grader.params}})...), nil
+	low, lowErr := parseNumber(fewest, 0)
+	high, highErr := parseNumber(most, math.MaxInt32)
+	return nodeCode(fmt.Sprintf(`const words = %s.match(/\S+/g)?.length ?? 0;
+return { pass: words >= %v && words <= %v, score: 0, reason: "the output has " + words + " words" }`,
+		outputText, low, high)), cmp.Or(lowErr, highErr)
 }

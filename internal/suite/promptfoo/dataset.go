@@ -35,8 +35,12 @@ type caseFile struct {
 	cases, incomplete int
 	// recorded means that every test has its own output. hasAffixes means that some test has a prefix or suffix.
 	recorded, hasAffixes bool
+	// conversations means that each case has turns, and serial that some test must not run beside another.
+	conversations, serial bool
 	// nestedVars lists the variables that are under varsField.
 	nestedVars []string
+	// lists has each printed variable that is a list in some test.
+	lists []string
 }
 
 func (c *converter) convertDataset(tests []test, prompts []prompt) *caseFile {
@@ -47,8 +51,16 @@ func (c *converter) convertDataset(tests []test, prompts []prompt) *caseFile {
 	for _, p := range prompts {
 		wanted = append(wanted, unsetVariables(p.combinedText(), nil)...)
 	}
-	d := &caseFile{recorded: len(rows) > 0}
+	d := &caseFile{}
+	if c.writeConversations(d, rows, prompts) {
+		return d
+	}
+	d.recorded = len(rows) > 0
 	for _, r := range rows {
+		d.serial = d.serial || textOf(r.option("runSerially")) == "true"
+		for _, p := range prompts {
+			d.lists = slices.Compact(slices.Sorted(slices.Values(append(d.lists, c.printedLists(p, r)...))))
+		}
 		d.recorded = d.recorded && isSet(r.output)
 		if affix := cmp.Or(r.option("prefix"), r.option("suffix")); isSet(affix) {
 			d.hasAffixes = true
@@ -137,12 +149,7 @@ func (c *converter) caseFields(d *caseFile, r row, values map[string]any, prompt
 	}
 	fields = append(fields, withoutEmpty(object{{varsField, moved}, {"metadata", metadata}, {"notes", r.description}})...)
 
-	checks, complete := c.convertAssertions(r.asserts, r.threshold, r.test, values, 0)
-	if transform := cmp.Or(r.option("transform"), r.option("postprocess")); isSet(transform) {
-		c.noteOmitted(transform.Position,
-			"transform has no equivalent in assay, so the assertions on its result are left out; do it in a python or node target")
-		checks, complete = nil, false
-	}
+	checks, complete := c.transformedChecks(r.test, values)
 	// A case whose assertions were all left out gets no checks field, so it is skipped. With an empty list it would pass.
 	if complete || len(checks) > 0 {
 		fields.set("checks", checks)
@@ -160,10 +167,19 @@ func (c *converter) caseInput(r row, values map[string]any, prompts []prompt) an
 		turns, err := prompts[0].conversation(values)
 		if err != nil {
 			c.fail(r.Position, "fix the prompt at "+prompts[0].String(), "the prompt cannot be filled in for this test: %s", causeOf(err))
+		} else if err := c.attachImages(turns); err != nil {
+			c.noteOmitted(prompts[0].Position, "this prompt has an image's path in place of the image: %s", err)
 		}
 		return turns
 	}
-	switch {
+	for _, p := range prompts {
+		if filled, _ := render(p.combinedText(), values); imageReference().MatchString(filled) {
+			c.noteOmitted(p.Position, "this prompt has an image's path in place of the image; write it as messages with an image part")
+		}
+	}
+	switch query, _ := values["query"].(string); {
+	case query != "" && values["context"] != nil: // as promptfoo's RAG assertions take it
+		return query
 	case len(r.vars) == 1:
 		return eval.Text(r.vars[0].value)
 	case len(r.vars) == 0 && len(prompts) > 0:
@@ -192,6 +208,7 @@ func (d *caseFile) suiteTemplate(text string, affix bool) string {
 		}
 		text = "{{ " + prefixField + " }}" + text + "{{ " + suffixField + " }}"
 	}
+	text = withListsJoined(text, d.lists)
 	parsed, err := template.Parse(eval.Source{Text: text})
 	for _, name := range d.nestedVars {
 		if err == nil && name != varsField && parsed.Uses(name) {

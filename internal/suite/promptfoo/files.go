@@ -57,6 +57,14 @@ func (c *converter) read(path string, from problem.Position) (string, bool) {
 	return c.texts[path], true
 }
 
+// readIfPresent is read for a file that only a run needs.
+func (c *converter) readIfPresent(path string) string {
+	problems := c.problems
+	text, _ := c.read(path, c.root.Position)
+	c.problems = problems
+	return text
+}
+
 // parse reads a YAML or JSON file. It returns nil after a problem.
 func (c *converter) parse(path string, from problem.Position) *yamltree.Node {
 	text, ok := c.read(path, from)
@@ -94,8 +102,10 @@ func (c *converter) expandGlob(dir, reference string, from problem.Position) []s
 }
 
 // relativeToSuite returns a file's path relative to the suite's folder, with forward slashes.
-func (c *converter) relativeToSuite(file string) string {
-	from, _ := filepath.Abs(c.suiteDir)
+func (c *converter) relativeToSuite(file string) string { return relativePath(c.suiteDir, file) }
+
+func relativePath(from, file string) string {
+	from, _ = filepath.Abs(from)
 	file, _ = filepath.Abs(file)
 	if relative, err := filepath.Rel(from, file); err == nil {
 		file = relative

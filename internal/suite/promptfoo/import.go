@@ -74,6 +74,7 @@ type converter struct {
 	glob          func(pattern string) ([]string, error)
 	root          *yamltree.Node
 	dir, suiteDir string
+	datasetPath   string
 	problems      problem.List
 	notes         []Note
 	noteIndex     map[Note]int
@@ -81,6 +82,10 @@ type converter struct {
 	texts map[string]string
 	// servers are the suite's providers, by name.
 	servers object
+	// usesResponses is set if no provider under test calls OpenAI through another API than Responses.
+	usesResponses bool
+	// tools has the functions of every provider.
+	tools []object
 	// grader is the provider that defaultTest names for judging, and judgeModel
 	// its name in the suite once a check has needed it.
 	grader     *yamltree.Node
@@ -91,6 +96,7 @@ type converter struct {
 
 func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 	c.dir, c.suiteDir, c.noteIndex, c.texts = filepath.Dir(configPath), filepath.Dir(suitePath), map[Note]int{}, map[string]string{}
+	c.datasetPath = DatasetPath(suitePath)
 	whole := problem.Position{File: configPath}
 	if isScript(configPath) {
 		return nil, problem.List{problem.At(whole, "a config that is a program cannot be imported",
@@ -107,7 +113,7 @@ func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 			"give the path of a promptfooconfig.yaml")}
 	}
 	c.noteUnknownKeys(c.root, "", "description", "prompts", "providers", "targets",
-		"tests", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
+		"tests", "scenarios", "defaultTest", "evaluateOptions", "assertionTemplates", "$schema")
 	providers := c.convertProviders(cmp.Or(c.root.Get("providers"), c.root.Get("targets")))
 	prompts, tests := c.convertPrompts(c.root.Get("prompts")), c.loadTests()
 	data := c.convertDataset(tests, prompts)
@@ -117,7 +123,7 @@ func (c *converter) convert(configPath, suitePath string) (*Result, error) {
 		c.noteOmitted(c.root.At("providers"), `no provider could be imported; add "model" or "target" to the suite`)
 	}
 	result := &Result{Dataset: data.lines.Bytes(), Cases: data.cases, Incomplete: data.incomplete}
-	suite := c.buildSuite(DatasetPath(suitePath), providers, prompts, data, result)
+	suite := c.buildSuite(providers, prompts, data, result)
 	if len(c.problems) > 0 {
 		return nil, slices.Compact(c.problems)
 	}
@@ -165,19 +171,37 @@ func (c *converter) noteUnknownKeys(n *yamltree.Node, prefix string, keys ...str
 	}
 	for _, entry := range n.Entries {
 		if !slices.Contains(keys, entry.Key) {
-			c.noteOmitted(entry.Position, "%s%s has no equivalent in assay%s", prefix, entry.Key, omittedKeyHints[entry.Key])
+			c.noteUnknownKey(entry, prefix)
 		}
 	}
+}
+
+func (c *converter) noteUnknownKey(entry yamltree.Entry, prefix string) {
+	if instead, harmless := harmlessKeys[entry.Key]; harmless {
+		c.noteDifference(entry.Position, "%s%s is not used: %s", prefix, entry.Key, instead)
+	} else {
+		c.noteOmitted(entry.Position, "%s%s has no equivalent in assay%s", prefix, entry.Key, omittedKeyHints[entry.Key])
+	}
+}
+
+// harmlessKeys are the keys that decide neither what is sent nor what passes, each with what assay does instead.
+var harmlessKeys = map[string]string{
+	"outputPath":         "pass --output to assay run",
+	"sharing":            "assay uploads nothing",
+	"writeLatestResults": "assay stores every run",
+	"showProgressBar":    "assay shows progress in a terminal",
+	"cache":              `the suite's "cache" says which replies are reused`,
+	"delay":              "assay learns each rate limit, or takes requests_per_minute",
+	"maxRetries":         "assay has its own rules for retries",
+	"apiVersion":         "assay calls the version that needs none",
+	"stream":             `set "stream" under "providers"`,
 }
 
 // omittedKeyHints holds, by key, the advice that ends the note when that key is left out.
 var omittedKeyHints = map[string]string{
 	"repeat":         "; pass --repeats to assay run",
 	"env":            "; export these variables before a run",
-	"outputPath":     "; pass --output to assay run",
-	"delay":          "; set requests_per_minute on a provider",
 	"rubricPrompt":   `; llm_judge takes a "prompt" of your own`,
-	"scenarios":      ", so its tests are left out; write them under tests",
 	"derivedMetrics": "; an expr or python metric can compute a value for each case",
 	"provider":       ", so the suite's model answers this test",
 	"providers":      ", so this runs with every variant",

@@ -91,7 +91,32 @@ func TestWhatIsWritten(t *testing.T) {
 		},
 		"a hosted service": {
 			providers("ollama:chat:llama3:8b"), "[model,providers]",
-			`["ollama/llama3:8b",{"ollama":{"api":"openai","base_url":"http://localhost:11434/v1"}}]`,
+			`["ollama/llama3:8b"]`,
+		},
+		"a compatible service": {
+			providers("github:openai/gpt-4o"), "[model,providers.github.api_key_env]", `["github/openai/gpt-4o","GITHUB_TOKEN"]`,
+		},
+		"Bedrock": {
+			providers("{id: 'bedrock:us.amazon.nova-pro-v1:0', config: {region: us-west-2, interfaceConfig: {max_new_tokens: 9}}}"),
+			"[model,params,providers]", `["bedrock/us.amazon.nova-pro-v1:0",{"max_tokens":9,"temperature":0},{"bedrock":{"region":"us-west-2"}}]`,
+		},
+		"Vertex AI": {
+			providers("{id: 'vertex:gemini-3.8-flash', config: {projectId: acme, systemInstruction: {parts: [{text: Be brief.}]}, " +
+				"tools: [{functionDeclarations: [{name: f, parameters: {type: OBJECT}}]}]}}"),
+			"[providers,system_prompt,tools]", `[{"vertex":{"project":"acme"}},"Be brief.",[{"name":"f","parameters":{"type":"object"}}]]`,
+		},
+		"Azure": {
+			providers("{id: 'azure:chat:mine', config: {apiHost: acme.openai.azure.com}}"), "[model,providers.server]",
+			`["server/mine",{"api":"openai","base_url":"https://acme.openai.azure.com/openai/v1","api_key_env":"AZURE_API_KEY"}]`,
+		},
+		"a provider's own tool": {
+			providers("{id: 'openai:responses:gpt-5', config: {tools: [{type: web_search}], reasoning: {effort: low}}}"), "[params,providers]",
+			`[{"tools":[{"type":"web_search"}],"reasoning":{"effort":"low"}},{"openai":{"api":"responses"}}]`,
+		},
+		"a cloud's grader and a local embedder": {
+			baseConfig + "defaultTest: {options: {provider: 'vertex:gemini-3.8-pro'}, assert: [{type: answer-relevance}, " +
+				"{type: similar, value: a, provider: 'huggingface:sentence-similarity:acme/small'}]}",
+			"[judge_model,cases.0.checks.#.[min,model]]", `["vertex/gemini-3.8-pro",[[3],[0.75,"acme/small"]]]`,
 		},
 		"a key from the environment": {
 			providers("{id: 'openai:m', config: {apiBaseUrl: 'http://127.0.0.1:1/v1', apiKey: '{{ env.MINE }}'}}"),
@@ -142,19 +167,22 @@ func TestEverythingLeftOutIsNoted(t *testing.T) {
 		baseConfig + "redteam: {plugins: [pii]}": "3: redteam has no equivalent in assay",
 		baseConfig + "evaluateOptions:\n  repeat: 3": "4: evaluateOptions.repeat " +
 			"has no equivalent in assay; pass --repeats",
-		baseConfig + "tests:\n- vars: {q: a}\n- file://make.py:tests":   "5: the tests in make.py:tests are left out",
-		baseConfig + "tests:\n- {vars: {q: a}, provider: echo}":         "4: the test's provider has no equivalent in assay",
-		baseConfig + "tests:\n- options:\n    transform: output.trim()": "5: transform has no equivalent in assay",
-		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":          "5: this variable is left empty",
-		assert("{type: moderation}"):                                    `6: the assertion "moderation" is left out`,
-		assert("{type: contains}"):                                      `6: the assertion "contains" is left out: it has no value`,
-		assert("{type: equals, value: a, transform: output.a}"):         `6: the assertion "equals" is left out: it tests a transform`,
-		assert("{type: llm-rubric, value: a, rubricPrompt: b}"):         "6: the assertion's rubricPrompt has no equivalent in assay",
+		baseConfig + "tests:\n- vars: {q: a}\n- file://make.py:tests":         "5: the tests in make.py:tests are left out",
+		baseConfig + "tests:\n- {vars: {q: a}, provider: echo}":               "4: the test's provider has no equivalent in assay",
+		baseConfig + "tests:\n- options:\n    transform: context.metadata.a":  "5: the transform is left out",
+		"prompts: ['{{ _conversation | length }}']\nproviders: [echo]":        "1: _conversation is empty",
+		baseConfig + "tests:\n- vars:\n    q: file://a.png":                   "1: this prompt has an image's path",
+		"prompts: [a]\nproviders:\n- echo\n- {id: echo, transform: output.a}": `4: the provider "echo" is left out: its transform`,
+		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":                "5: this variable is left empty",
+		assert("{type: moderation}"):                                          `6: the assertion "moderation" is left out`,
+		assert("{type: contains}"):                                            `6: the assertion "contains" is left out: it has no value`,
+		assert("{type: context-faithfulness}"):                                `6: the assertion "context-faithfulness" is left out: it has neither`,
+		assert("{type: llm-rubric, value: a, rubricPrompt: b}"):               "6: the assertion's rubricPrompt has no equivalent in assay",
 		assert("{type: javascript, value: 'context.logProbs.length > 0'}"): `6: the assertion "javascript" is left out: ` +
 			`assay's context has no logProbs`,
 		assert("{type: is-json, value: {type: integr}}"): `6: the assertion "is-json" is left out: ` +
 			`the schema cannot be used`,
-		"prompts: [a]\nproviders:\n- echo\n- bedrock:claude":                 `4: the provider "bedrock:claude" is left out`,
+		"prompts: [a]\nproviders:\n- echo\n- sagemaker:mine":                 `4: the provider "sagemaker:mine" is left out`,
 		"prompts: [a]\nproviders:\n- id: openai:m\n  config:\n    region: x": "5: config.region has no equivalent in assay",
 		"providers: [echo]\nprompts:\n- a\n- file://make.py:prompt":          `4: the prompt "file://make.py:prompt" is a program`,
 		"providers: [echo]\nprompts:\n- a\n- '{% asyncEach a in b %}'":       "4: this prompt is left out",
@@ -177,6 +205,7 @@ func TestNoKeyIsCopied(t *testing.T) {
 		"{id: 'openai:m', config: {apiKey: " + key + "}}",
 		"{id: 'openai:m', config: {headers: {Authorization: Bearer " + key + "}}}",
 		"{id: 'openai:m', config: {apiBaseUrl: 'http://127.0.0.1:1/{{ env.SERVICE_TOKEN }}'}}",
+		"{id: 'file://app.py', config: {apiKey: " + key + "}}",
 		"{id: 'http://127.0.0.1:1', config: {headers: {X-Api-Key: " + key + "}}}",
 		"{id: 'http://127.0.0.1:1', config: {headers: {X-Api-Key: '{{ env.SERVICE_TOKEN }}'}}}",
 	} {
@@ -204,6 +233,7 @@ func TestInvalidConfigsAreReportedWithTheirLine(t *testing.T) {
 		{baseConfig + "tests: file://t.csv", "q,q\na,b\n", "t.csv:1: two columns"},
 		{baseConfig + "tests: file://t.csv", "q\n\xc8\xaf\xba\xd2\n", "t.csv:2: this line is not UTF-8"},
 		{baseConfig + "tests: file://t.csv", "q\n", "no test can be imported"},
+		{baseConfig + "tests: huggingface://datasets/acme/questions", "", "since the import reads only files; download them"},
 	} {
 		_, err := importConfig(t, row.config, "t.csv", row.csv, "empty.txt", "\n")
 		if err == nil || !strings.Contains(err.Error(), row.want) {

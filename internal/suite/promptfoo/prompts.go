@@ -16,6 +16,8 @@ import (
 type prompt struct {
 	problem.Position
 	label string
+	// source is the prompt as it was written.
+	source string
 	// system is nil for a prompt with no system message.
 	system *string
 	user   string
@@ -23,7 +25,7 @@ type prompt struct {
 	plain bool
 	// conversation is set, in place of the above, for messages that a suite's two
 	// prompts cannot hold. It renders them for one case.
-	conversation func(vars map[string]any) ([]eval.Message, error)
+	conversation func(vars map[string]any) ([]object, error)
 }
 
 // combinedText returns the system and user templates joined together.
@@ -69,9 +71,9 @@ func (c *converter) compatiblePrompts(all []prompt) (kept []prompt) {
 				"this prompt is left out: a prompt of several turns goes into the cases, so it needs a config of its own")
 			continue
 		}
-		if p.conversation != nil {
+		if p.conversation != nil && !p.usesHistory() {
 			c.noteDifference(p.Position,
-				"this prompt has several turns, so each case's input is the conversation with its variables filled in")
+				"this prompt has several turns or an attachment, so each case's input is the conversation with its variables filled in")
 		}
 		kept = append(kept, p)
 	}
@@ -138,12 +140,16 @@ func isPromptFile(name string) bool {
 
 // convertPrompt converts one prompt's text. It returns nothing if the text is not a valid template.
 func (c *converter) convertPrompt(text string, pos problem.Position, data bool) []prompt {
-	p := prompt{Position: pos}
+	p := prompt{Position: pos, source: text}
 	if !looksLikeMessages().MatchString(text) && (!data || !strings.Contains(text, "role")) {
 		p.user, p.plain = toJinja(text), true
 		return c.keepIfValid(p, p.user)
 	}
 	turns, err := c.parseMessages(text)
+	var texts []string
+	for _, turn := range turns {
+		eval.MapLeaves(turn.get("content"), func(leaf any) any { texts = append(texts, eval.Text(leaf)); return leaf })
+	}
 	switch {
 	case err != nil && !isTemplate(text):
 		c.noteOmitted(pos, "this prompt is left out: %s", causeOf(err))
@@ -151,14 +157,20 @@ func (c *converter) convertPrompt(text string, pos problem.Position, data bool) 
 	case err != nil: // it is messages only once it is filled in
 		p.conversation = c.renderThenParseMessages(text)
 		return c.keepIfValid(p, toJinja(text))
-	case len(turns) == 1 && turns[0].Role == "user":
-		p.user = toJinja(turns[0].Content)
-	case len(turns) == 2 && turns[0].Role == "system" && turns[1].Role == "user":
-		p.system, p.user = new(toJinja(turns[0].Content)), toJinja(turns[1].Content)
+	case len(turns) == 1 && isText(turns[0], "user"):
+		p.user = toJinja(texts[0])
+	case len(turns) == 2 && isText(turns[0], "system") && isText(turns[1], "user"):
+		p.system, p.user = new(toJinja(texts[0])), toJinja(texts[1])
 	default:
-		p.conversation = func(vars map[string]any) ([]eval.Message, error) { return renderMessages(turns, vars) }
+		p.conversation = func(vars map[string]any) ([]object, error) { return renderMessages(turns, vars) }
 	}
-	return c.keepIfValid(p, toJinja(eval.Transcript(turns)))
+	return c.keepIfValid(p, toJinja(strings.Join(texts, "\n")))
+}
+
+// isText reports whether a message has a role, a text and nothing else.
+func isText(m object, role string) bool {
+	_, text := m.get("content").(string)
+	return text && len(m) == 2 && m.get("role") == role
 }
 
 func (c *converter) keepIfValid(p prompt, source string) []prompt {

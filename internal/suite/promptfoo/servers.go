@@ -2,61 +2,107 @@ package promptfoo
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/lazy"
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/secret"
 	"github.com/assay/assay/internal/yamltree"
 )
 
-// serverName returns the name of the suite's provider for a config, defining one if need be.
-func (c *converter) serverName(vendor string, config *yamltree.Node, pos problem.Position) string {
-	url, key := openAICompatible[vendor].url, cmp.Or(textOf(config.Get("apiKeyEnvar")), openAICompatible[vendor].key)
-	if written := config.Get("apiBaseUrl"); textOf(written) != "" {
-		url = envVariable().ReplaceAllStringFunc(written.Text, func(match string) string {
-			name := envVariable().FindStringSubmatch(match)[1]
-			if secret.IsCredentialName(name) {
-				c.fail(written.Position, "pass the key as apiKey or in a header",
-					"apiBaseUrl holds %s, and assay keeps no key in a file", name)
-			}
-			c.noteDifference(written.Position, "base_url holds the current value of %s, and will not change with that variable", name)
-			return os.Getenv(name)
-		})
-		if _, ok := eval.ParseHTTPURL(url); !ok {
-			c.fail(written.Position, "write an http or https address, or export the variable that it names", "apiBaseUrl is not a URL")
-		}
+// serverKeys are the keys of a provider's config that say how to reach its server.
+var serverKeys = []string{"apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired", "headers", "region", "projectId"}
+
+// serverName returns the name of the suite's provider for a model, defining one if need be.
+func (c *converter) serverName(m model, responses bool, config *yamltree.Node, pos problem.Position) string {
+	url, key := cmp.Or(c.serverURL(m, config), m.url), cmp.Or(textOf(config.Get("apiKeyEnvar")), m.key)
+	if url != "" && key == "" && m.builtin == "azure" {
+		key = "AZURE_API_KEY"
 	}
 	switch written := config.Get("apiKey"); {
 	case envVariable().MatchString(textOf(written)):
 		key = envVariable().FindStringSubmatch(written.Text)[1]
 	case isSet(written):
 		c.noteOmitted(written.Position, "apiKey is not copied, since assay keeps no key in a file; name its variable as api_key_env")
-	case url != "" && key == "" && vendor != "ollama":
+	case url != "" && key == "" && m.vendor != "ollama":
 		c.noteDifference(pos, "this server is sent no key; if it needs one, name its variable as api_key_env")
 	}
-	settings := withoutEmpty(object{{"base_url", url}, {"api_key_env", key}, {"headers", c.convertHeaders(config.Get("headers"))}})
-	if len(settings) == 0 {
-		return vendor
+	settings := object{{"api", ""}, {"base_url", url}, {"api_key_env", key}, {"headers", c.convertHeaders(config.Get("headers"))}}
+	if responses {
+		settings.set("api", "responses")
 	}
-	if url == "" { // the built-in provider, with another key or more headers
-		c.servers.setDefault(vendor, settings)
-		if eval.Text(c.servers.get(vendor)) != eval.Text(settings) {
-			c.noteOmitted(pos, "this provider's key and headers are left out: an earlier %s provider has set them", vendor)
+	if url != "" {
+		settings.set("api", cmp.Or(settings.get("api").(string), map[string]string{"anthropic": "anthropic", "google": "gemini"}[m.builtin], "openai"))
+		c.noteUnknownKeys(keysOf(config, "region", "projectId"), "config.")
+		return c.addServer(map[bool]string{true: m.vendor, false: "server"}[m.builtin == ""], withoutEmpty(settings))
+	}
+	if m.builtin == "azure" {
+		c.noteDifference(pos, "assay reads AZURE_OPENAI_ENDPOINT and AZURE_OPENAI_API_KEY, and not AZURE_API_HOST or AZURE_API_KEY")
+	}
+	settings = append(settings, c.cloudSettings(m, config)...)
+	c.setBuiltin(m.builtin, withoutEmpty(settings), pos)
+	return m.builtin
+}
+
+// keysOf returns a map with only these keys of n.
+func keysOf(n *yamltree.Node, keys ...string) *yamltree.Node {
+	others := func(entry yamltree.Entry) bool { return !slices.Contains(keys, entry.Key) }
+	return &yamltree.Node{Kind: yamltree.Map, Entries: slices.DeleteFunc(slices.Clone(entriesOf(n)), others)}
+}
+
+// cloudSettings converts a region and a project. One that promptfoo reads from the environment is left to the cloud's own variable.
+func (c *converter) cloudSettings(m model, config *yamltree.Node) (settings object) {
+	for _, entry := range keysOf(config, "region", "projectId").Entries {
+		switch {
+		case m.builtin != "vertex" && (m.builtin != "bedrock" || entry.Key != "region"):
+			c.noteUnknownKey(entry, "config.")
+		case isTemplate(entry.Value.Text):
+			c.noteDifference(entry.Position, "%s is read from AWS_REGION, GOOGLE_CLOUD_LOCATION or GOOGLE_CLOUD_PROJECT", entry.Key)
+		default:
+			settings.set(strings.TrimSuffix(entry.Key, "Id"), entry.Value.Text)
 		}
-		return vendor
 	}
-	api := "openai"
-	if vendor == "anthropic" {
-		api = vendor
+	return settings
+}
+
+// setBuiltin adds settings to a built-in provider, which all of its models share.
+func (c *converter) setBuiltin(name string, settings object, pos problem.Position) {
+	shared, _ := c.servers.get(name).(object)
+	for _, setting := range settings {
+		if shared.setDefault(setting.key, setting.value); eval.Text(shared.get(setting.key)) != eval.Text(setting.value) {
+			c.noteOmitted(pos, "this provider's %s is left out: an earlier %s provider has set another", setting.key, name)
+		}
 	}
-	if _, ok := openAICompatible[vendor]; !ok {
-		vendor = "server"
+	if len(shared) > 0 {
+		c.servers.set(name, shared)
 	}
-	return c.addServer(vendor, append(object{{"api", api}}, settings...))
+}
+
+// serverURL returns the address that a config gives its model, or "".
+func (c *converter) serverURL(m model, config *yamltree.Node) string {
+	written := cmp.Or(config.Get("apiHost"), config.Get("apiBaseUrl"))
+	if textOf(written) == "" {
+		return ""
+	}
+	url := strings.TrimRight(envVariable().ReplaceAllString(written.Text, "$${$1}"), "/")
+	if config.Get("apiHost") != nil && !strings.Contains(url, "://") {
+		if url = "https://" + url; m.builtin != "azure" && m.builtin != "google" {
+			url += "/v1"
+		}
+	}
+	if m.builtin == "azure" {
+		url = strings.TrimSuffix(url, "/openai/v1") + "/openai/v1"
+	}
+	if _, ok := eval.ParseHTTPURL(url); !ok && !strings.Contains(url, "${") {
+		c.fail(written.Position, "write an http or https address", "the provider's address is not a URL")
+	}
+	return url
+}
+
+// isCredential reports whether a setting's name and value suggest a key.
+func isCredential(name, value string) bool {
+	return secret.IsCredentialName(name) && value != "" && !strings.HasSuffix(name, "okens")
 }
 
 // addServer adds a server under an unused name and returns that name. If an equal server exists, it returns that one's name.
@@ -89,48 +135,4 @@ func (c *converter) convertHeaders(n *yamltree.Node) (headers object) {
 		headers.set(key, value)
 	}
 	return headers
-}
-
-var replyPath = lazy.Regexp(`^json((\??\.\w+|\[\d+\])+)$`)
-
-// httpTarget converts an HTTP provider whose body is JSON and whose reply is read by a plain path. It is nil for any other.
-func (c *converter) httpTarget(id string, config *yamltree.Node, pos problem.Position) object {
-	c.noteUnknownKeys(config, "config.", "url", "method", "headers", "body", "queryParams", "transformResponse", "responseParser")
-	url := envVariable().ReplaceAllString(cmp.Or(textOf(config.Get("url")), id), "$${$1}")
-	method := strings.ToUpper(textOf(config.Get("method")))
-	reader := textOf(cmp.Or(config.Get("transformResponse"), config.Get("responseParser")))
-	path := replyPath().FindStringSubmatch(strings.TrimSpace(reader))
-	body := config.Get("body")
-	if isSet(body) && body.Kind == yamltree.Text {
-		body, _ = yamltree.Parse("", []byte(body.Text))
-	}
-	_, isURL := eval.ParseHTTPURL(url)
-	var why string
-	switch {
-	case isTemplate(url) || !isURL && !strings.Contains(url, "${"):
-		why = "its url is not a fixed address"
-	case reader != "" && reader != "text" && path == nil:
-		why = "transformResponse is more than a path such as json.choices[0].text"
-	case isSet(config.Get("body")) && (body == nil || body.Kind != yamltree.Map && body.Kind != yamltree.List):
-		why = "its body is not JSON"
-	case body.Contains(isInvalidTemplate) || config.Get("queryParams").Contains(isInvalidTemplate):
-		why = "its body or query has a template that cannot be read"
-	case !slices.Contains([]string{"", "GET", "POST", "PUT", "PATCH"}, method):
-		why = "its method is " + method
-	}
-	if why != "" {
-		c.noteOmitted(pos, "this HTTP provider is left out: %s; call the service from a python or node target", why)
-		return nil
-	}
-	if isSet(body) && envVariable().MatchString(body.JSON()) {
-		c.noteOmitted(config.At("body"), "a body cannot read the environment; write the value there, or send it in a header")
-	}
-	http := object{
-		{"url", url}, {"method", method}, {"headers", c.convertHeaders(config.Get("headers"))},
-		{"query", config.Get("queryParams").Value()}, {"body", body.Value()},
-	}
-	if path != nil {
-		http.set("output", strings.TrimPrefix(strings.ReplaceAll(path[1], "?", ""), "."))
-	}
-	return object{{"http", withoutEmpty(http)}}
 }

@@ -7,11 +7,12 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
 )
 
 // buildSuite returns the suite, which uses the first provider with the first prompt. Every other pair becomes a variant.
-func (c *converter) buildSuite(datasetPath string, providers []provider, prompts []prompt, d *caseFile, result *Result) object {
+func (c *converter) buildSuite(providers []provider, prompts []prompt, d *caseFile, result *Result) object {
 	if len(providers) == 0 {
 		providers = []provider{{}}
 	}
@@ -23,7 +24,11 @@ func (c *converter) buildSuite(datasetPath string, providers []provider, prompts
 		d.rewriteTemplates(http.get("body"))
 		d.rewriteTemplates(http.get("query"))
 	}
-	own := append(providers[0].settings(), d.promptSettings(prompts[0])...)
+	first := prompts[0].withSystemOf(providers[0])
+	own := append(providers[0].settings(), d.promptSettings(first)...)
+	if d.conversations {
+		own.set("conversation", map[string]any{})
+	}
 	var variants object
 	for i, p := range providers {
 		for j, q := range prompts {
@@ -34,8 +39,10 @@ func (c *converter) buildSuite(datasetPath string, providers []provider, prompts
 			}
 			if j > 0 {
 				names = append(names, cmp.Or(slug(q.label), fmt.Sprintf("prompt-%d", j+1)))
+			}
+			if q = q.withSystemOf(p); j > 0 || p.system != providers[0].system {
 				changes = append(changes, d.promptSettings(q)...)
-				if q.system == nil && prompts[0].system != nil {
+				if q.system == nil && first.system != nil {
 					changes.set("system_prompt", "")
 				}
 			}
@@ -45,11 +52,28 @@ func (c *converter) buildSuite(datasetPath string, providers []provider, prompts
 			}
 		}
 	}
-	suite := append(object{{"dataset_path", c.relativeToSuite(datasetPath)}}, own...)
+	suite := append(object{{"dataset_path", c.relativeToSuite(c.datasetPath)}}, own...)
 	return append(suite, withoutEmpty(object{
-		{"max_concurrency", c.concurrency()}, {"judge_model", c.judgeModel},
-		{"providers", c.servers}, {"variants", variants}, {"metrics", []any{"checks"}},
+		{"max_concurrency", c.concurrency(d)}, {"judge_model", c.judgeModel},
+		{"providers", c.servers}, {"variants", variants}, {"metrics", []any{checksMetric(providers)}},
 	})...)
+}
+
+// checksMetric returns the suite's one metric, which shows each case's checks the output as promptfoo shows it to assertions.
+func checksMetric(providers []provider) object {
+	checks := object{{"type", "checks"}, {"convention", eval.Promptfoo}}
+	if transforms := providers[0].transforms; transforms != nil {
+		checks.set("transform", transforms)
+	}
+	return checks
+}
+
+// withSystemOf puts the system prompt of a provider's config before the prompt's own.
+func (q prompt) withSystemOf(p provider) prompt {
+	if p.system != "" {
+		q.system = new(strings.TrimSpace(p.system + "\n\n" + *cmp.Or(q.system, new(string))))
+	}
+	return q
 }
 
 func (p provider) settings() object {
@@ -86,12 +110,15 @@ func (d *caseFile) promptSettings(p prompt) (settings object) {
 }
 
 // concurrency is promptfoo's default unless the config sets one, since a server may have been sized for it.
-func (c *converter) concurrency() int {
+func (c *converter) concurrency(d *caseFile) int {
 	options := c.root.Get("evaluateOptions")
 	c.noteUnknownKeys(options, "evaluateOptions.", "maxConcurrency")
 	limit, err := parseNumber(options.Get("maxConcurrency"), 4)
 	if err != nil {
 		c.noteOmitted(options.At("maxConcurrency"), "maxConcurrency is left out: %s", err)
+	}
+	if d.serial {
+		return 1
 	}
 	return int(min(max(limit, 1), 10_000))
 }

@@ -17,6 +17,7 @@ import (
 var (
 	templateTag     = lazy.Regexp(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
 	printedVariable = lazy.Regexp(`\{\{-?\s*([A-Za-z_]\w*)\s*(?:-?\}\}|\|\s*(\w+))`)
+	printedPath     = lazy.Regexp(`\{\{-?\s*([A-Za-z_][\w.]*)\s*-?\}\}`)
 	loopedVariable  = lazy.Regexp(`\{%-?\s*for\s[\w\s,]+\sin\s+(\w+)\s*-?%\}`)
 	localVariable   = lazy.Regexp(`\{%-?\s*(?:for|set)\s+(\w+)(?:\s*,\s*(\w+))?`)
 	envVariable     = lazy.Regexp(`\{\{\s*env\.(\w+)\s*\}\}`)
@@ -71,7 +72,8 @@ func render(source string, vars map[string]any) (string, error) {
 	if !isTemplate(source) {
 		return source, nil
 	}
-	parsed, err := template.Parse(eval.Source{Text: toJinja(source)})
+	lists, _ := printedValues(source, vars)
+	parsed, err := template.Parse(eval.Source{Text: withListsJoined(toJinja(source), lists)})
 	if err != nil {
 		return "", err
 	}
@@ -79,6 +81,49 @@ func render(source string, vars map[string]any) (string, error) {
 	maps.Copy(fields, vars)
 	maps.Copy(fields, unsetVariables(source, vars).asMap())
 	return parsed.Render(&eval.Case{Fields: fields}, nil)
+}
+
+// printedValues finds the variables that a template prints whole and that are not plain values. Nunjucks prints a list of texts and
+// numbers with commas between. For the others it prints what nobody wants, such as [object Object].
+func printedValues(source string, vars map[string]any) (lists, others []string) {
+	for _, match := range printedPath().FindAllStringSubmatch(source, -1) {
+		var value any = vars
+		for key := range strings.SplitSeq(match[1], ".") {
+			fields, _ := value.(map[string]any)
+			value = fields[key]
+		}
+		if list, isList := value.([]any); isList && !slices.ContainsFunc(list, isNeitherTextNorNumber) {
+			lists = append(lists, match[1])
+		} else if eval.IsNested(value) {
+			others = append(others, match[1])
+		}
+	}
+	return lists, others
+}
+
+func isNeitherTextNorNumber(value any) bool {
+	_, isBool := value.(bool)
+	return isBool || value == nil || eval.IsNested(value)
+}
+
+// printedLists returns the lists that a prompt prints for a test, and notes what it prints differently.
+func (c *converter) printedLists(p prompt, r row) []string {
+	lists, others := printedValues(p.source, r.vars.asMap())
+	for _, name := range others {
+		c.noteDifference(p.Position, "{{ %s }} prints JSON, where promptfoo prints a map as [object Object] and a list with no brackets", name)
+	}
+	return lists
+}
+
+// withListsJoined makes a template print these variables as Nunjucks prints a list.
+func withListsJoined(source string, lists []string) string {
+	return printedPath().ReplaceAllStringFunc(source, func(tag string) string {
+		name := printedPath().FindStringSubmatch(tag)[1]
+		if !slices.Contains(lists, name) {
+			return tag
+		}
+		return strings.Replace(tag, name, name+` | join(",") if `+name+" is iterable else "+name, 1)
+	})
 }
 
 // causeOf returns an error's first line, without its position and fix.

@@ -35,13 +35,36 @@ func (c *converter) loadTests() (tests []test) {
 	defaults := c.mergeTest(c.resolveRefs(c.root.Get("defaultTest")), c.dir, test{Position: c.root.Position})
 	defaults.description, defaults.output = "", nil
 	c.grader = defaults.option("provider")
-	if !isSet(c.root.Get("tests")) {
+	if !isSet(c.root.Get("tests")) && !isSet(c.root.Get("scenarios")) {
 		return []test{defaults}
 	}
+	known := len(c.notes)
 	c.eachTest(c.root.Get("tests"), c.dir, 0, func(n *yamltree.Node, dir string) { tests = append(tests, c.mergeTest(n, dir, defaults)) })
-	if len(tests) == 0 && len(c.problems) == 0 {
-		c.fail(c.root.At("tests"), "write tests in the config, or in a CSV, YAML, JSON or JSONL file", "no test can be imported")
+	for _, item := range listOf(c.root.Get("scenarios")) {
+		for _, scenario := range listOf(c.resolveRefs(item)) {
+			tests = append(tests, c.scenarioTests(scenario, defaults)...)
+		}
 	}
+	if len(tests) == 0 && len(c.problems) == 0 {
+		cause := "no test can be imported"
+		if known < len(c.notes) {
+			cause += ": " + c.notes[known].Text
+		}
+		c.fail(c.root.At("tests"), "write tests in the config, or in a CSV, YAML, JSON or JSONL file", "%s", cause)
+	}
+	return tests
+}
+
+// scenarioTests returns each of a scenario's tests under each of its configs.
+func (c *converter) scenarioTests(scenario *yamltree.Node, defaults test) (tests []test) {
+	c.noteUnknownKeys(scenario, "the scenario's ", "description", "config", "tests")
+	c.eachTest(scenario.Get("config"), c.dir, 0, func(config *yamltree.Node, dir string) {
+		base := c.mergeTest(config, dir, defaults)
+		if !isSet(scenario.Get("tests")) {
+			tests = append(tests, base)
+		}
+		c.eachTest(scenario.Get("tests"), c.dir, 0, func(n *yamltree.Node, dir string) { tests = append(tests, c.mergeTest(n, dir, base)) })
+	})
 	return tests
 }
 
@@ -59,7 +82,8 @@ func (c *converter) eachTest(n *yamltree.Node, dir string, depth int, visit func
 		case reference == "":
 			visit(c.resolveRefs(item), dir)
 		case strings.Contains(strings.TrimPrefix(reference, fileScheme), "://"):
-			c.noteOmitted(item.Position, "the tests at this address are left out; download them as CSV")
+			c.noteOmitted(item.Position, "the tests at %s are left out, since the import reads only files; download them as CSV",
+				strings.SplitN(reference, "?", 2)[0])
 		default:
 			for _, file := range c.expandGlob(dir, reference, item.Position) {
 				c.eachTest(c.readTestFile(file, item.Position), filepath.Dir(file), depth+1, visit)
@@ -116,7 +140,7 @@ func (c *converter) mergeTest(n *yamltree.Node, dir string, t test) test {
 	c.noteUnknownKeys(n, "the test's ", "description", "vars", "assert", "options", "threshold", "metadata", "providerOutput")
 	options := n.Get("options")
 	c.noteUnknownKeys(options, "options.", "prefix", "suffix", "provider",
-		"transform", "postprocess", "disableVarExpansion", "disableDefaultAsserts")
+		"transform", "postprocess", "disableVarExpansion", "disableDefaultAsserts", "runSerially")
 	if textOf(options.Get("disableDefaultAsserts")) == "true" {
 		t.asserts = nil
 	}

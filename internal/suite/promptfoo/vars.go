@@ -1,6 +1,7 @@
 package promptfoo
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -58,7 +59,9 @@ func (c *converter) varValues(n *yamltree.Node, expand bool) (values []any) {
 func (c *converter) fileVariable(file string, from problem.Position) string {
 	kind := extension(file)
 	switch {
-	case isScript(file), slices.Contains([]string{".pdf", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".mp3", ".wav", ".mp4"}, kind):
+	case imageReference().MatchString(fileScheme + filepath.Base(file)):
+		return fileScheme + relativePath(c.dir, file)
+	case isScript(file), slices.Contains([]string{".pdf", ".mp3", ".wav", ".mp4"}, kind):
 		c.noteOmitted(from, "this variable is left empty: a %s file is not text to put in a prompt", kind)
 	case kind == ".yaml", kind == ".yml":
 		if n := c.parse(file, from); n != nil {

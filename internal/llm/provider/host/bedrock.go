@@ -22,7 +22,7 @@ import (
 func (h *Host) setUpBedrock() error {
 	ctx, cancel := context.WithTimeout(context.Background(), credentialTimeout)
 	defer cancel()
-	settings, err := config.LoadDefaultConfig(ctx)
+	settings, err := config.LoadDefaultConfig(ctx, config.WithRegion(h.endpoint.Region))
 	if err != nil {
 		return credentialsProblem("AWS's settings cannot be read", err, "check AWS_PROFILE and the files in ~/.aws")
 	}
@@ -34,7 +34,7 @@ func (h *Host) setUpBedrock() error {
 		if settings.Region == "" {
 			return problem.New(`AWS_REGION is not set, and provider "bedrock" needs a region`, "export it, such as us-east-1")
 		}
-		if err := checkLocation("AWS_REGION", settings.Region, "us-east-1"); err != nil {
+		if err := h.checkLocation("AWS_REGION", settings.Region, "us-east-1"); err != nil {
 			return err
 		}
 	}

@@ -182,9 +182,12 @@ func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 var locationName = lazy.Regexp(`^[a-z0-9-]+$`)
 
 // checkLocation refuses a region that could not be part of a host's name.
-func checkLocation(variable, location, example string) error {
+func (h *Host) checkLocation(variable, location, example string) error {
 	if locationName().MatchString(location) {
 		return nil
+	}
+	if h.endpoint.Region != "" {
+		variable = "providers." + h.endpoint.ProviderName + ".region"
 	}
 	return problem.New(fmt.Sprintf("%s is %q, which is not a region's name", variable, location), "write it as "+example)
 }

@@ -19,8 +19,9 @@ const googleScope = "https://www.googleapis.com/auth/cloud-platform"
 
 // setUpVertex points h at a publisher's models in a project. With no key, it uses Google's default credentials.
 func (h *Host) setUpVertex() error {
-	project, location := getenv("GOOGLE_CLOUD_PROJECT"), cmp.Or(getenv("GOOGLE_CLOUD_LOCATION"), "global")
-	if err := checkLocation("GOOGLE_CLOUD_LOCATION", location, "us-central1, us, eu or global"); err != nil {
+	project := cmp.Or(h.endpoint.Project, getenv("GOOGLE_CLOUD_PROJECT"))
+	location := cmp.Or(h.endpoint.Region, getenv("GOOGLE_CLOUD_LOCATION"), "global")
+	if err := h.checkLocation("GOOGLE_CLOUD_LOCATION", location, "us-central1, us, eu or global"); err != nil {
 		return err
 	}
 	if !h.authenticated {
