@@ -8,10 +8,14 @@ builds:
     # compiled; for the others it skips optimisation, which saves much of the compile time.
     flags: ["{{ if not .IsSnapshot }}-trimpath{{ end }}"]
     gcflags: ["{{ if and .IsSnapshot (or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch)) }}all=-N -l -dwarf=false{{ end }}"]
-    ldflags: ["-s -w -X main.version={{ .Version }}"]
+    ldflags: ["-s -w -X main.version={{ .Version }} -X {{ .ModulePath }}/internal/version.commit={{ .FullCommit }}"]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     mod_timestamp: "{{ .CommitTimestamp }}"
+    hooks:
+      post:
+        - cmd: python3 scripts/packages/package.py "{{ .Path }}"
+          env: ["ASSAY_BUILD_VERSION={{ .Version }}", "ASSAY_BUILD_PLATFORM={{ .Os }}_{{ .Arch }}"]
 
 archives:
   - formats: [tar.gz]
@@ -22,9 +26,10 @@ archives:
 
 checksum:
   name_template: checksums.txt
+  extra_files: [{glob: dist/*.whl}, {glob: dist/*.tgz}]
 
 snapshot:
-  version_template: "0.0.0-{{ .ShortCommit }}"
+  version_template: "0.0.0-g{{ .ShortCommit }}"
 
 changelog:
   use: git

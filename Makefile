@@ -1,7 +1,11 @@
-.PHONY: build test race lint bench prices
+.PHONY: build dist test race lint bench prices
 
 build:
 	CGO_ENABLED=0 go build -o bin/ ./cmd/assay
+
+# This machine's archive, wheel and npm tarballs, in dist. It needs Python with pip, and npm.
+dist:
+	python3 scripts/packages/package.py
 
 test:
 	go test ./...

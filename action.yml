@@ -82,25 +82,37 @@ runs:
         # The name keeps apart the caches and results of a repository's projects.
         echo "name=$(echo "assay-$INPUT_FOLDER" | sed -E 's/[^A-Za-z0-9_]+/-/g; s/-$//')" >>"$GITHUB_OUTPUT"
 
-    # assay is built from this action's own source, once for each version of it.
+    - id: download
+      name: Download the release
+      shell: bash
+      env:
+        INPUT_REF: ${{ github.action_ref }}
+        INPUT_REPOSITORY: ${{ github.action_repository }}
+      run: |
+        echo "$RUNNER_TEMP/assay-bin" >>"$GITHUB_PATH"
+        bash "$GITHUB_ACTION_PATH/scripts/action/download.sh"
+    # With no release, assay is built from this action's own source, once for each version of it.
     - id: source
+      if: steps.download.outputs.installed != 'true'
       name: Identify the source
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
         digest=$(find go.mod go.sum cmd internal monitor -type f | LC_ALL=C sort | git hash-object --stdin-paths | git hash-object --stdin)
         echo "digest=$digest" >>"$GITHUB_OUTPUT"
-        echo "$RUNNER_TEMP/assay-bin" >>"$GITHUB_PATH"
     - id: cache
+      if: steps.download.outputs.installed != 'true'
       uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/assay-bin
         key: assay-bin-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
     # actions/setup-go would change the Go of every later step, so this step finds its own and keeps it to itself.
     - id: build
-      if: steps.cache.outputs.cache-hit != 'true'
+      if: steps.download.outputs.installed != 'true' && steps.cache.outputs.cache-hit != 'true'
       name: Build
       shell: bash
+      env:
+        INPUT_REF: ${{ github.action_ref }}
       run: |
         cd "$GITHUB_ACTION_PATH"
         work="$RUNNER_TEMP/assay-build"
@@ -121,8 +133,9 @@ runs:
           fi
           go="$work/go/bin/go"
         fi
-        "$go" build -trimpath -ldflags='-s -w' -o "$RUNNER_TEMP/assay-bin/" ./cmd/assay
-    - if: steps.cache.outputs.cache-hit != 'true'
+        version=${INPUT_REF:+0.0.0-${INPUT_REF//[^A-Za-z0-9.]/-}}
+        "$go" build -trimpath -ldflags="-s -w -X main.version=$version" -o "$RUNNER_TEMP/assay-bin/" ./cmd/assay
+    - if: steps.download.outputs.installed != 'true' && steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v6
       with:
         path: ${{ runner.temp }}/assay-bin

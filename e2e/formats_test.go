@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"database/sql"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -92,4 +93,19 @@ func TestAWriteThatFailsLeavesTheOldFileWhole(t *testing.T) {
 	if left, _ := filepath.Glob(p.path(".assay-*")); p.read("report.csv") != "the old report" || len(left) > 0 {
 		t.Errorf("the file holds %q, with %v beside it", p.read("report.csv"), left)
 	}
+}
+
+func TestLabelsOfFormat1AreKeptWithNoName(t *testing.T) {
+	t.Parallel()
+	p, _ := withFormat1(t)
+	db := testkit.Must(sql.Open("sqlite", p.path("assay.db")))
+	for i, label := range []string{"4", "4", "2"} {
+		row := fmt.Sprintf(`{"id": "c%d", "input": "q%[1]d", "output": "answer %[1]d", "label": %q}`, i, label)
+		testkit.Must(db.Exec(`INSERT INTO labels (suite, metric, key, created_at, body) VALUES (?, 'judge_score', ?, ?, ?)`,
+			p.json("run.json").Get("suite").Str, i, i+1, []byte(row)))
+	}
+	db.Close()
+	p.assay(1, "calibrate", "--config", "suite.yaml", "--metric", "judge_score", "--output", "calibration.json")
+	p.want("calibration.json", "n", "3")
+	p.wantNear("calibration.json", "agreement", 2.0/3, 1e-9)
 }

@@ -14,7 +14,7 @@ const module = "github.com/assay/assay/"
 
 // layers is the table of docs/architecture.md. A package may import those of a later layer, and its own subpackages.
 var layers = [][]string{
-	{"cmd", "monitor"},
+	{"cmd", "monitor", "root", "assaytest"},
 	{"cli", "web"},
 	{"app"},
 	{"production", "cluster"},
@@ -27,11 +27,12 @@ var layers = [][]string{
 		"subprocess", "yamltree", "sandbox", "encoder", "template", "secret", "verbose", "watch",
 		"atomicfile", "git", "interrupt", "lockfile", "retryafter", "spool",
 	},
-	{"eval", "stats", "problem", "lazy"},
+	{"eval", "stats", "problem", "lazy", "version"},
 }
 
 // sideways lists every import within a layer.
 var sideways = []string{
+	"assaytest → root",
 	"atomicfile → interrupt",
 	"calibrate → pairwise",
 	"cli → web",
@@ -54,7 +55,7 @@ var confined = map[string][]string{
 	"github.com/aws/aws-sdk-go-v2/config": {"llm/provider"},
 	"github.com/Azure/azure-sdk-for-go":   {"llm/provider"},
 	"golang.org/x/oauth2":                 {"llm/provider"},
-	module + "internal/llm/provider":      {"llm/provider", "cmd"},
+	module + "internal/llm/provider":      {"llm/provider", "cmd", "root"},
 	module + "internal/testkit":           {"testkit"},
 }
 
@@ -62,7 +63,12 @@ func TestImportsPointDown(t *testing.T) {
 	t.Parallel()
 	list := exec.Command(testkit.Program(t, "go"), "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 	list.Dir = testkit.Root()
-	short := func(path string) string { return strings.TrimPrefix(strings.TrimPrefix(path, module), "internal/") }
+	short := func(path string) string {
+		if path+"/" == module {
+			return "root"
+		}
+		return strings.TrimPrefix(strings.TrimPrefix(path, module), "internal/")
+	}
 	under := func(path, parent string) bool { return strings.HasPrefix(path+"/", parent+"/") }
 	layerOf := func(path string) (name string, layer int) {
 		name, _, _ = strings.Cut(short(path), "/")
@@ -85,7 +91,7 @@ func TestImportsPointDown(t *testing.T) {
 				}
 			}
 			switch to, toLayer := layerOf(path); {
-			case !strings.HasPrefix(path, module) || to == from:
+			case !strings.HasPrefix(path+"/", module) || to == from:
 			case from == "monitor":
 				t.Errorf("the client imports %s, and should need nothing of ours", path)
 			case toLayer == fromLayer:

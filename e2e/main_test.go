@@ -57,7 +57,7 @@ func newProject(t testing.TB, env ...string) *project {
 	inherited := slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
 		return slices.Contains(catalog.KeyVariables(), name) || slices.ContainsFunc([]string{
-			"ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AZURE_", "AWS_", "OLLAMA_", "GITHUB_", "GH_",
+			"ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AZURE_", "AWS_", "OLLAMA_", "GITHUB_", "GH_", "GITLAB_", "CI_API_", "CI_MERGE_",
 			"SLACK_", "ASSAY_STORE", "ASSAY_TOKEN",
 		}, func(prefix string) bool { return strings.HasPrefix(pair, prefix) })
 	})

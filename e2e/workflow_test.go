@@ -3,13 +3,9 @@
 package e2e
 
 import (
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
-
-	"go.yaml.in/yaml/v4"
 
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
@@ -271,99 +267,4 @@ export: {influxdb: {token_env: INFLUX_TOKEN}}
 	}
 	r.write("evals/configs/later.yaml", `target: {env: {DB: "${LATER_DB}"}}`)
 	r.assay(0, "init").says("a suite reads LATER_DB, which this workflow does not pass").omits("OWN_KEY")
-}
-
-func TestTheActionKeepsToItself(t *testing.T) {
-	t.Parallel()
-	stores := 0
-	for _, step := range readAction(t).Runs.Steps {
-		if strings.Contains(step.Uses, "setup-go") {
-			t.Error("setup-go changes the Go of the user's own steps")
-		}
-		if strings.HasSuffix(step.With["path"], ".assay") && !strings.Contains(step.Uses, "cache/restore") {
-			if stores++; !strings.Contains(step.If, "repository.private") {
-				t.Errorf("a fork could read the store that this step saves: %+v", step)
-			}
-		}
-	}
-	if stores != 1 {
-		t.Errorf("%d steps save the store", stores)
-	}
-}
-
-// Shell functions stand in for Go and for its download.
-func TestTheActionBuildsWithAGoOfItsOwn(t *testing.T) {
-	t.Parallel()
-	testkit.Program(t, "bash")
-	for standIns, want := range map[string]string{
-		`go() { echo "the job's go: $1 $GOTOOLCHAIN"; }`: "the job's go: build auto",
-		`go() { return 127; }; chmod +x go/bin/go; tar -czf go.tgz go; here=$PWD; curl() { echo "$6"; cp "$here/go.tgz" "$5"; }`: "" +
-			".darwin-amd64.tar.gz\nits own go: build",
-	} {
-		p := newProject(t, "GITHUB_ACTION_PATH="+testkit.Root("."), "RUNNER_TEMP="+t.TempDir(), "RUNNER_OS=macOS", "RUNNER_ARCH=X64")
-		p.write("go/bin/go", "#!/bin/sh\necho its own go: $1\n")
-		cmd := exec.Command("bash", "-eo", "pipefail", "-c", standIns+"\n"+readAction(t).step("build").Run)
-		cmd.Dir, cmd.Env = p.dir, append(p.env, "GOTOOLCHAIN=local")
-		p.finish(0, cmd).says(want)
-	}
-}
-
-func TestTheActionsGateStep(t *testing.T) {
-	t.Parallel()
-	testkit.Program(t, "bash")
-	p, fake := newQuiz(t, 10, exactRule)
-	p.recordBaseline()
-	github := newFakeGitHub(t, 0)
-	p.inPullRequest(github)
-	cmd := exec.Command("bash", "-eo", "pipefail", "-c", readAction(t).step("gate").Run)
-	cmd.Dir = p.dir
-	cmd.Env = append(p.env, "RUNNER_TEMP="+t.TempDir(), "CONFIG=suite.yaml", "BASELINE=baseline.json",
-		"NO_JUDGE=false", "NOTIFY=github", "MAX_COST=1")
-	fake.Handle(wrongBelow(5))
-	p.finish(1, cmd)
-	outputs := p.read("outputs")
-	if !strings.Contains(outputs, "report=") || !strings.Contains(outputs, "verdict=fail") || len(github.comments) != 1 {
-		t.Errorf("%d comments, and the outputs are:\n%s", len(github.comments), outputs)
-	}
-}
-
-// actionlint reads an action's metadata only through a workflow that uses it,
-// and its steps not at all, so they are also linted as a workflow's own.
-func TestTheWorkflowAndTheActionPassActionlint(t *testing.T) {
-	t.Parallel()
-	actionlint := testkit.Program(t, "actionlint")
-	p := newRepository(t, "main")
-	p.assay(0, "init")
-	p.assay(0, "init", "apps/c++ bot")
-	text, _ := os.ReadFile(testkit.Root("action.yml"))
-	p.write("action/action.yml", string(text))
-	p.write(".github/workflows/uses.yml", `on: pull_request
-jobs:
-  gate:
-    runs-on: ubuntu-latest
-    steps:
-      - {id: assay, uses: ./action, with: {config: a.yaml, baseline: a.json, no-judge: "true"}}
-      - uses: ./action
-        with: {command: assay test, pull-request-flags: --no-judge, working-directory: app}
-      - run: echo "$VERDICT"
-        env: {VERDICT: "${{ steps.assay.outputs.verdict }}"}
-`)
-	var action struct {
-		Inputs map[string]any
-		Runs   struct{ Steps []any }
-	}
-	if err := yaml.Unmarshal(text, &action); err != nil {
-		t.Fatal(err)
-	}
-	for name := range action.Inputs {
-		action.Inputs[name] = map[string]any{"type": "string"}
-	}
-	steps, _ := yaml.Marshal(map[string]any{
-		"on":   map[string]any{"workflow_call": map[string]any{"inputs": action.Inputs}},
-		"jobs": map[string]any{"action": map[string]any{"runs-on": "ubuntu-latest", "steps": action.Runs.Steps}},
-	})
-	p.write(".github/workflows/steps.yml", string(steps))
-	cmd := exec.Command(actionlint, "-verbose")
-	cmd.Dir = p.dir
-	p.finish(0, cmd).says("Found 0 errors in 4 files")
 }

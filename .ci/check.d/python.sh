@@ -7,7 +7,7 @@ cd "$(git rev-parse --show-toplevel)"
 tools="${CI_CACHE:-$PWD/.cache}/python-client"
 [ -x "$tools/bin/pip" ] || python3 -m venv "$tools"
 "$tools/bin/pip" install --quiet --disable-pip-version-check \
-	ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 build==1.6.1 flit_core==4.2.0
+	ruff==0.17.8 mypy==2.5.0 pytest==9.2.0 build==1.6.1 flit_core==4.2.0 hatchling==1.33.0
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

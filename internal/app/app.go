@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/runner"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/suite"
 )
 
 // App is what the use cases have in common.
@@ -28,6 +29,8 @@ type App struct {
 	Events     Events
 	// GlobalFlags end each command that a result suggests, so that it finds the same store and keys.
 	GlobalFlags []string
+	// Extensions are added to each suite that is run.
+	Extensions suite.Extensions
 }
 
 // Events receives what happens while a use case runs. Its methods may be called from any goroutine.

@@ -37,7 +37,7 @@ func (g GateOptions) validate() (problems problem.List) {
 	for _, channel := range g.Notify {
 		if !slices.Contains(Channels, channel) {
 			cause := fmt.Sprintf("--notify cannot send to %q", channel)
-			problems = append(problems, problem.New(cause, "use github, slack or github,slack"))
+			problems = append(problems, problem.New(cause, "use github, gitlab or slack, or several with commas between"))
 		}
 	}
 	if !g.enabled() && (g.Accept != "" || g.Report != "") {
@@ -156,7 +156,7 @@ func gatingOf(verdict *gate.Report) *eval.Gating {
 func warnOfBrokenRules(ctx context.Context, job *runner.Job, x *runner.Execution) error {
 	var failure error
 	warnings := gate.BrokenRules(x.Run, func(yield func(eval.Result) bool) {
-		if !job.AnyMustPass {
+		if job.MustPass == nil {
 			return
 		}
 		for line, err := range x.Lines(ctx) {

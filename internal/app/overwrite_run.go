@@ -55,6 +55,9 @@ func countCases(s *suite.Suite) (n int) {
 
 // writeRun writes a run's file. If that would replace a baseline with a run unfit to be one, it writes beside the baseline.
 func (r *runState) writeRun(ctx context.Context, x *runner.Execution, verdict *gate.Report) error {
+	if r.Output == "" {
+		return nil
+	}
 	run := x.Run
 	// A run's id starts with its time, and keeps apart two runs of one second.
 	path := strings.ReplaceAll(r.Output, "{timestamp}", run.ID)

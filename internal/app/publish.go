@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,27 @@ import (
 )
 
 // Channels lists where GateOptions.Notify can send a result.
-var Channels = []string{"github", "slack"}
+var Channels = []string{"github", "gitlab", "slack"}
 
-// Publish writes a result's report files, and sends the result to GitHub, Slack and the suite's exports.
+// commenter keeps a comment on a pull request or a merge request up to date.
+type commenter interface {
+	CheckCanComment() error
+	Comment(ctx context.Context, key, markdown string) error
+}
+
+// commenters has the channels that comment, and what each calls its comment.
+var commenters = map[string]struct {
+	commenter
+	what string
+}{
+	"github": {notify.GitHub{Getenv: os.Getenv}, "GitHub comment"}, "gitlab": {notify.GitLab{Getenv: os.Getenv}, "GitLab note"},
+}
+
+func nowhereToComment(err error) bool {
+	return errors.Is(err, notify.ErrNoPullRequest) || errors.Is(err, notify.ErrNoMergeRequest)
+}
+
+// Publish writes a result's report files, and sends the result to its channels and the suite's exports.
 // Only a file can give an error. A failure to send is a warning, and never changes the verdict.
 func (a *App) Publish(ctx context.Context, result *RunResult) error {
 	err := a.writeReports(ctx, result)
@@ -48,12 +67,14 @@ func (a *App) writeReports(ctx context.Context, result *RunResult) (err error) {
 // warns, since a fork's pull request has no secrets and must still get its verdict.
 func (a *App) checkDestinations(channels []string, export suite.Export) {
 	warn := func(what string, err error) {
-		if err != nil && !errors.Is(err, notify.ErrNoPullRequest) {
+		if err != nil && !nowhereToComment(err) {
 			a.warn("%s cannot be sent: %s", what, err)
 		}
 	}
-	if slices.Contains(channels, "github") {
-		warn("the GitHub comment", notify.GitHub{Getenv: os.Getenv}.CheckCanComment())
+	for _, channel := range channels {
+		if to, comments := commenters[channel]; comments {
+			warn("the "+to.what, to.CheckCanComment())
+		}
 	}
 	if slices.Contains(channels, "slack") {
 		_, err := notify.SlackWebhook()
@@ -114,16 +135,19 @@ func (a *App) announce(ctx context.Context, result announcement, channels []stri
 	if os.Getenv("GITHUB_STEP_SUMMARY") != "" {
 		a.warnIfUnsent("the job summary", github.AppendSummary(result.Markdown()))
 	}
-	if slices.Contains(channels, "github") {
-		err := github.Comment(ctx, key, result.Markdown())
-		if errors.Is(err, notify.ErrNoPullRequest) {
-			a.note("no GitHub comment: %s", err)
+	for _, channel := range channels {
+		to, comments := commenters[channel]
+		if !comments {
+			continue
+		}
+		if err := to.Comment(ctx, key, result.Markdown()); nowhereToComment(err) {
+			a.note("no %s: %s", to.what, err)
 		} else {
-			a.warnIfUnsent("the GitHub comment", err)
+			a.warnIfUnsent("the "+to.what, err)
 		}
 	}
 	if slices.Contains(channels, "slack") {
-		a.warnIfUnsent("the Slack message", postToSlack(ctx, result, github.RunURL()))
+		a.warnIfUnsent("the Slack message", postToSlack(ctx, result, cmp.Or(github.RunURL(), os.Getenv("CI_JOB_URL"))))
 	}
 }
 
@@ -131,7 +155,8 @@ func (a *App) announce(ctx context.Context, result announcement, channels []stri
 func commentKey(name, variant, project string) string {
 	key := name + "\x00" + variant
 	absolute, _ := filepath.Abs(project)
-	if folder, err := filepath.Rel(os.Getenv("GITHUB_WORKSPACE"), absolute); err == nil && filepath.IsLocal(folder) {
+	root := cmp.Or(os.Getenv("GITHUB_WORKSPACE"), os.Getenv("CI_PROJECT_DIR"))
+	if folder, err := filepath.Rel(root, absolute); err == nil && filepath.IsLocal(folder) {
 		project = folder
 	}
 	if project != "." {

@@ -76,6 +76,12 @@ func (a *App) Run(ctx context.Context, request RunRequest) (*RunResult, error) {
 	return a.run(ctx, request)
 }
 
+// TestOne is Run with the suite's own baseline, unless the request names another.
+func (a *App) TestOne(ctx context.Context, request RunRequest) (*RunResult, error) {
+	request.Options.Command = runner.TestCommand
+	return a.run(ctx, request)
+}
+
 func (a *App) run(ctx context.Context, request RunRequest) (*RunResult, error) {
 	return (&runState{App: a, RunRequest: request}).run(ctx)
 }
@@ -262,6 +268,9 @@ func (r *runState) finish(ctx context.Context, x *runner.Execution, failure erro
 // describe adds to a result what its reports need from the store. finished is true if nothing cut the command short.
 func (r *runState) describe(ctx context.Context, x *runner.Execution, result *RunResult, finished bool) (err error) {
 	result.config, result.reports, result.baseline = r.Config, r.Reports, r.baseline
+	if result.Gate != nil {
+		result.Gate.Tests = result.Tests(r.job.MustPass)
+	}
 	if finished {
 		if r.recordsBaseline() && result.Gate.Passed {
 			result.Recorded = r.Output

@@ -13,7 +13,7 @@ import (
 // loadSuiteToRun loads a suite that is going to run. If it has problems, those of
 // its dataset are listed with them, so that the user can fix them all at once.
 func (a *App) loadSuiteToRun(path string) (*suite.Suite, error) {
-	s, err := suite.Load(path, a.CodeOutput)
+	s, err := a.Extensions.Load(path, a.CodeOutput)
 	problems, isProblem := problem.As(err)
 	if s == nil || !isProblem {
 		return s, err

@@ -87,7 +87,7 @@ func selectionFlags(cmd *cobra.Command, options *runner.Options) {
 func verdictFlags(cmd *cobra.Command, g *app.GateOptions) {
 	cmd.Flags().StringVar(&g.Accept, "accept", "", "pass despite regressions, and record this `REASON`")
 	cmd.Flags().StringSliceVar(&g.Notify, "notify", nil,
-		"send the result to these `CHANNELS`: github (a pull request comment), slack, or both")
+		"send the result to these `CHANNELS`: github (a pull request comment), gitlab (a merge request note) or slack")
 	_ = cmd.RegisterFlagCompletionFunc("notify", cobra.FixedCompletions(app.Channels, cobra.ShellCompDirectiveNoFileComp))
 }
 

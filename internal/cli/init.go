@@ -13,20 +13,22 @@ import (
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/suite"
 	"github.com/assay/assay/internal/suite/scaffold"
+	"github.com/assay/assay/internal/version"
 )
 
 func newInit(c *console) *cobra.Command {
 	var task string
+	var ci scaffold.CI
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
-		Short: "Start a suite, a dataset and a GitHub workflow",
-		Long: `Start a suite, a dataset and a GitHub workflow, which goes to the root of the git repository.
+		Short: "Start a suite, a dataset and the CI jobs that gate them",
+		Long: `Start a suite, a dataset and a GitHub workflow or GitLab pipeline, which goes to the root of the git repository.
 
 The suite's models are chosen by the API keys in the environment and in .env. With no key, the suite
 scores recorded outputs. Run files, the store and .env are added to .gitignore. Other files that exist
 are left alone, so run it again to add another task.`,
 		Example: `  assay init
-  assay init my-service --task agent`,
+  assay init my-service --task agent --ci gitlab`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := filepath.Clean(append(args, ".")[0])
@@ -39,7 +41,8 @@ are left alone, so run it again to add another task.`,
 				}
 			}
 			models := scaffold.ChooseModels()
-			files, err := scaffold.Write(cmd.Context(), dir, task, models, suite.Schema())
+			ci.Source = version.SourceOf(c.app.Version)
+			files, err := scaffold.Write(cmd.Context(), dir, task, models, ci, suite.Schema())
 			if err != nil {
 				return err
 			}
@@ -62,6 +65,8 @@ are left alone, so run it again to add another task.`,
 		},
 	}
 	cmd.Flags().StringVar(&task, "task", "qa", "the `TASK` that the model does: "+strings.Join(scaffold.Tasks, ", "))
+	cmd.Flags().StringVar(&ci.System, "ci", "github", "the CI `SYSTEM` to write jobs for: "+strings.Join(scaffold.Systems, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("ci", cobra.FixedCompletions(scaffold.Systems, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("task", cobra.FixedCompletions(scaffold.Tasks, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,16 +16,14 @@ import (
 	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/verbose"
+	"github.com/assay/assay/internal/version"
 )
 
 // Main runs the command that os.Args names, and returns its exit code. An empty
-// version stands for the one in the build's own information.
-func Main(dial llm.Dial, version string) int {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		version = cmp.Or(version, info.Main.Version)
-	}
+// release stands for the version in the build's own information.
+func Main(dial llm.Dial, release string) int {
 	c := &console{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	c.app = &app.App{Dial: dial, Version: version, CodeOutput: os.Stderr, Events: c}
+	c.app = &app.App{Dial: dial, Version: cmp.Or(release, version.OfBuild()), CodeOutput: os.Stderr, Events: c}
 	return c.executeInterruptibly(os.Args[1:])
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -13,6 +14,7 @@ import (
 
 func newTest(c *console) *cobra.Command {
 	var flags runFlagValues
+	var list bool
 	cmd := &cobra.Command{
 		Use:   "test [PATH...]",
 		Short: "Find the suites, and gate each against its baseline",
@@ -36,6 +38,9 @@ request comment and one report file cover all the suites. The exit code is the f
 			if err != nil {
 				return err
 			}
+			if list {
+				return c.listTests(test)
+			}
 			if !flags.watch {
 				return c.test(cmd.Context(), test)
 			}
@@ -53,6 +58,7 @@ request comment and one report file cover all the suites. The exit code is the f
 	flags.add(cmd)
 	flags.addForGating(cmd)
 	flags.addBaselineDir(cmd, "baseline")
+	cmd.Flags().BoolVar(&list, "list", false, "print a line of JSON for each rule and each must_pass case, and run nothing")
 	flags.Gate.AllowMissing = true
 	missing := cmd.Flags().Lookup("allow-missing-baseline")
 	missing.DefValue, missing.Usage = "true", "check only min and max of a suite with no baseline; with =false, that is an error"
@@ -116,4 +122,19 @@ func (c *console) test(ctx context.Context, request app.TestRequest) error {
 		report.SuiteInvalid: exitBadInput, report.SuiteIncomplete: exitIncomplete,
 		report.SuiteFailed: exitFailed, report.SuiteInconclusive: exitInconclusive,
 	}[result.Suites.Outcome()]
+}
+
+func (c *console) listTests(request app.TestRequest) error {
+	encoder := json.NewEncoder(c.stdout)
+	encoder.SetEscapeHTML(false)
+	for _, file := range request.Suites {
+		names, err := c.app.ListTests(file, request.Options)
+		for _, name := range names {
+			err = errors.Join(err, encoder.Encode(map[string]string{"suite": file, "test": name}))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -87,7 +87,7 @@ func (d *decision) checkMustPass(ctx context.Context) error {
 		}
 	}
 	d.noteUnchecked(c, marked, found[Skipped], values)
-	c.Compared = len(marked) - len(found[Skipped])
+	c.Compared, c.Unchecked = len(marked)-len(found[Skipped]), found[Skipped]
 	c.Cases = append(c.Cases, slices.Concat(found[Fail], found[Inconclusive])...)
 	switch {
 	case len(found[Fail]) > 0:

@@ -64,6 +64,8 @@ type Report struct {
 	// OutOfBounds lists the cases behind the min and max rules that failed, the furthest from the bound first.
 	OutOfBounds []CaseChange `json:"out_of_bounds,omitempty"`
 	Dataset     Overlap      `json:"dataset"`
+	// Tests is the verdict as a test framework shows it. The caller fills it in.
+	Tests []Test `json:"tests,omitempty"`
 	// Histories is only in the store's copy of a report. The caller fills it in.
 	Histories *Histories `json:"histories,omitempty"`
 }
@@ -136,6 +138,8 @@ type Outcome struct {
 	Compared int  `json:"compared"`
 	// Cases names the cases that got worse, the worst first.
 	Cases []string `json:"cases"`
+	// Unchecked names the must_pass cases that had no score.
+	Unchecked []string `json:"unchecked_cases,omitempty"`
 	// CasesOutOfBounds names the cases behind a failed min or max, the furthest first. If no case got worse, Cases names them too.
 	CasesOutOfBounds []string `json:"cases_out_of_bounds,omitempty"`
 }

@@ -9,15 +9,10 @@ import (
 	"net/http"
 	"os"
 	"strings"
-
-	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/lazy"
 )
 
 // ErrNoPullRequest says that the workflow run is not for a pull request, so there is nowhere to comment.
 var ErrNoPullRequest = errors.New("this is not a pull request")
-
-var nextLink = lazy.Regexp(`<([^>]+)>;\s*rel="next"`)
 
 // GitHub is a workflow run of GitHub Actions, as its variables describe it.
 type GitHub struct{ Getenv func(string) string }
@@ -27,14 +22,10 @@ func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
 	if err := g.CheckCanComment(); err != nil {
 		return err
 	}
-	marker := fmt.Sprintf("<!-- assay:%s -->\n", eval.Fingerprint(key))
-	body, err := json.Marshal(map[string]string{"body": marker + markdown})
-	if err != nil {
-		return err
-	}
+	body, marker := commentBody(key, markdown)
 	issues := fmt.Sprintf("%s/repos/%s/issues", g.apiURL(), g.Getenv("GITHUB_REPOSITORY"))
 	comments := fmt.Sprintf("%s/%d/comments", issues, g.pullRequest())
-	id, err := g.findComment(ctx, comments+"?per_page=100", marker)
+	id, err := findComment(ctx, g.request(http.MethodGet, comments+"?per_page=100", nil), g.apiURL(), marker)
 	switch {
 	case err != nil:
 	case id == 0:
@@ -42,7 +33,7 @@ func (g GitHub) Comment(ctx context.Context, key, markdown string) error {
 	default:
 		_, _, err = g.request(http.MethodPatch, fmt.Sprintf("%s/comments/%d", issues, id), body).send(ctx)
 	}
-	if refused, ok := errors.AsType[*httpError](err); ok && refused.status == http.StatusForbidden {
+	if statusOf(err) == http.StatusForbidden {
 		return fmt.Errorf("the token is read-only, as it is on a fork's pull request; "+
 			"elsewhere, give the job pull-requests: write (%w)", err)
 	}
@@ -60,34 +51,6 @@ func (g GitHub) CheckCanComment() error {
 		return errors.New("GITHUB_TOKEN is not set; pass it to this step under env")
 	}
 	return nil
-}
-
-// findComment returns the id of the comment that starts with marker, or 0. A reply that quotes that comment does not match.
-func (g GitHub) findComment(ctx context.Context, page, marker string) (int64, error) {
-	// The token goes only to the API that the workflow names, whatever a Link says.
-	for pages := 0; strings.HasPrefix(page, g.apiURL()+"/") && pages < 100; pages++ {
-		body, header, err := g.request(http.MethodGet, page, nil).send(ctx)
-		if err != nil {
-			return 0, err
-		}
-		var comments []struct {
-			ID   int64  `json:"id"`
-			Body string `json:"body"`
-		}
-		if err := json.Unmarshal(body, &comments); err != nil {
-			return 0, fmt.Errorf("cannot read the list of comments: %w", err)
-		}
-		for _, comment := range comments {
-			if strings.HasPrefix(comment.Body, strings.TrimSpace(marker)) {
-				return comment.ID, nil
-			}
-		}
-		page = ""
-		if link := nextLink().FindStringSubmatch(header.Get("Link")); link != nil {
-			page = link[1]
-		}
-	}
-	return 0, nil
 }
 
 func (g GitHub) request(method, url string, body []byte) request {

@@ -1,4 +1,4 @@
-// Package notify sends a result to GitHub, Slack, a Prometheus Pushgateway or
+// Package notify sends a result to GitHub, GitLab, Slack, a Prometheus Pushgateway or
 // InfluxDB. It reports a failure, and leaves the caller to decide what
 // follows. No error holds a token or a webhook's secret path.
 package notify
@@ -29,7 +29,15 @@ const (
 	maxResponseBytes = 32 << 20
 )
 
-var client = &http.Client{Timeout: timeout}
+var client = &http.Client{Timeout: timeout, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+	if next.URL.Host != earlier[0].URL.Host {
+		next.Header.Del(gitLabTokenHeader) // Go does this itself only for Authorization.
+	}
+	if len(earlier) >= 10 {
+		return errors.New("there are too many redirects")
+	}
+	return nil
+}}
 
 // request is one HTTP call. secret is removed from whatever the server says.
 type request struct {
@@ -49,6 +57,14 @@ type httpError struct {
 
 func (e *httpError) Error() string {
 	return strings.TrimSuffix(fmt.Sprintf("%d %s: %s", e.status, http.StatusText(e.status), e.message), ": ")
+}
+
+// statusOf returns the status of an httpError, and 0 for any other error.
+func statusOf(err error) int {
+	if failed, ok := errors.AsType[*httpError](err); ok {
+		return failed.status
+	}
+	return 0
 }
 
 // send makes the request. It retries after a 429, and after a 5xx unless it is a POST, which might then take effect twice.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -45,8 +46,13 @@ func (v View) junitSuite() junitSuite {
 	s := junitSuite{Name: junitName(v.Run), Time: v.Run.DurationSeconds, Out: v.markdownPage().Text()}
 	broken := map[string]gate.CaseChange{}
 	if v.Gate != nil {
+		uses := map[string]int{}
 		for _, o := range v.Gate.Rules {
-			s.add(ruleTest(v.Gate, o), "rules")
+			test := ruleTest(v.Gate, o)
+			if uses[test.Name]++; uses[test.Name] > 1 { // GitLab would show only one of them.
+				test.Name += fmt.Sprintf(" (%d)", uses[test.Name])
+			}
+			s.add(test, "rules")
 		}
 		for _, c := range slices.Concat(v.Gate.OutOfBounds, v.Gate.Broken) {
 			broken[c.CaseID] = c

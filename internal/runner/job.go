@@ -50,8 +50,8 @@ type Job struct {
 	Options Options
 	// Cases is how many cases are selected, and Samples how many samples they have in all.
 	Cases, Samples int
-	// AnyMustPass is true if a selected case is marked must_pass.
-	AnyMustPass bool
+	// MustPass has the ids of the selected cases that are marked must_pass.
+	MustPass []string
 	// Models names every model that the job may call.
 	Models []string
 	// Retirements has a warning for each of the job's models that its provider has retired or soon will. The run's warnings include them.

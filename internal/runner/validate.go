@@ -34,7 +34,9 @@ func (j *Job) validateCases() problem.List {
 		if found.AddRow(j.Suite.Dataset, err); err != nil {
 			continue
 		}
-		j.Cases, j.AnyMustPass = j.Cases+1, j.AnyMustPass || c.MustPass
+		if j.Cases++; c.MustPass {
+			j.MustPass = append(j.MustPass, c.ID)
+		}
 		v.add(c)
 		found.Add(j.validateCase(c, v))
 	}

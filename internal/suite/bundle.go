@@ -97,7 +97,7 @@ func (s *Suite) NamedFiles() []string {
 
 // FromBundle is like Load, but reads only the files in the bundle.
 func FromBundle(b Bundle, progress io.Writer) (*Suite, error) {
-	return load(&fileCache{Bundle: b, bundleOnly: true, requested: map[string]bool{}}, progress)
+	return Extensions{}.load(&fileCache{Bundle: b, bundleOnly: true, requested: map[string]bool{}}, progress)
 }
 
 // fileCache reads a suite's files once each and keeps them.

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/llm/catalog"
 	"github.com/assay/assay/internal/metric"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/target"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -45,11 +46,22 @@ type metricEntries struct {
 //
 // The error is a problem.List. If the YAML could be parsed, the valid parts of the suite are returned with the error, so that the
 // caller can also report the dataset's problems.
-func Load(path string, progress io.Writer) (*Suite, error) {
-	return load(&fileCache{Bundle: Bundle{Path: path, Files: map[string]string{}}, requested: map[string]bool{}}, progress)
+func Load(path string, progress io.Writer) (*Suite, error) { return Extensions{}.Load(path, progress) }
+
+// Extensions are what a Go program adds to a suite.
+type Extensions struct {
+	// Target, if set, replaces the suite's model or application.
+	Target target.GoFunction
+	// Metrics follow the suite's own. They take no options.
+	Metrics []metric.Type
 }
 
-func load(files *fileCache, progress io.Writer) (*Suite, error) {
+// Load is the package's Load, with the extensions.
+func (e Extensions) Load(path string, progress io.Writer) (*Suite, error) {
+	return e.load(&fileCache{Bundle: Bundle{Path: path, Files: map[string]string{}}, requested: map[string]bool{}}, progress)
+}
+
+func (e Extensions) load(files *fileCache, progress io.Writer) (*Suite, error) {
 	root, err := files.parseSuite()
 	if err != nil {
 		return nil, err
@@ -62,6 +74,9 @@ func load(files *fileCache, progress io.Writer) (*Suite, error) {
 	s := &Suite{File: defaults(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))), Path: path, Dir: dir, root: root, files: files}
 	var entries metricEntries
 	problems := s.decoder().Decode(root, "the suite", &s.File, &entries)
+	if e.Target != nil {
+		s.Settings = applyVariant(s.Settings, target.Settings{App: &target.App{Go: e.Target}})
+	}
 	if s.DatasetPath != "" {
 		s.Dataset = files.resolve(s.DatasetPath)
 	}
@@ -78,7 +93,7 @@ func load(files *fileCache, progress io.Writer) (*Suite, error) {
 		},
 	}
 	checks := checker{Suite: s, problems: problems}
-	checks.buildMetrics(entries.Metrics)
+	checks.buildMetrics(entries.Metrics, e.Metrics)
 	checks.checkSettings()
 	checks.checkRules()
 	checks.checkOnline()

@@ -14,8 +14,8 @@ import (
 
 const defaultMetric = "by_type"
 
-func (c *checker) buildMetrics(entries []*yamltree.Node) {
-	if len(entries) == 0 {
+func (c *checker) buildMetrics(entries []*yamltree.Node, added []metric.Type) {
+	if len(entries)+len(added) == 0 {
 		entries = []*yamltree.Node{yamltree.FromValue(defaultMetric, c.At("metrics"))}
 	}
 	env := c.Env
@@ -28,6 +28,12 @@ func (c *checker) buildMetrics(entries []*yamltree.Node) {
 			continue
 		}
 		c.Metrics = append(c.Metrics, built)
+	}
+	for _, t := range added {
+		built, err := metric.Build(t, t.Options(), c.Env, c.At("metrics"))
+		if c.problems.AddAt(c.At("metrics"), err); err == nil {
+			c.Metrics = append(c.Metrics, built)
+		}
 	}
 	c.prefixCollidingNames()
 	c.checkUniqueNames()

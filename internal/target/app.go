@@ -35,6 +35,9 @@ type App struct {
 	Timeout     eval.Duration     `json:"timeout,omitzero" doc:"How long one call may take. Default: 2m."`
 	Workers     int               `json:"workers,omitzero" min:"1" doc:"The most Python or Node processes at once. Default: max_concurrency."` //nolint:lll
 
+	// Go is set by a program, and never by a suite's file.
+	Go GoFunction `json:"-"`
+
 	Convention string         `json:"convention,omitempty" enum:"assay,promptfoo" doc:"With \"promptfoo\", the application is called, and its answer read, as promptfoo does for a provider. Default: assay."` //nolint:lll
 	Config     map[string]any `json:"config,omitempty" doc:"With the promptfoo convention, the settings that a function or a command receives as its options' \"config\"."`                                    //nolint:lll
 
@@ -101,6 +104,9 @@ func newApp(s Settings, env Env, p prompts, problems *problem.List) Target {
 	}
 	if a.Node != "" {
 		callers = append(callers, newFunctionCaller(a, subprocess.Node, a.Node, env, problems))
+	}
+	if a.Go != nil {
+		callers = append(callers, goCaller{a})
 	}
 	if a.HTTP != nil {
 		service := newHTTPCaller(a, env, problems)

@@ -44,12 +44,12 @@ func visibleFields(c *eval.Case) map[string]any {
 }
 
 // fields returns what a function that takes the whole case is called with.
-func (f *functionCaller) fields(call Call, q renderedPrompt, traceparent string) map[string]any {
+func (a *application) fields(call Call, q renderedPrompt, traceparent string) map[string]any {
 	fields := visibleFields(call.Case)
-	if f.prompts.user != nil {
+	if a.prompts.user != nil {
 		fields["prompt"] = q.prompt
 	}
-	if f.prompts.system != nil {
+	if a.prompts.system != nil {
 		fields["system_prompt"] = q.system
 	}
 	if traceparent != "" {

@@ -136,6 +136,8 @@ func Reads(t Target) (reads eval.Reads) {
 			}
 		case *functionCaller:
 			reads = caller.reads()
+		case goCaller:
+			reads.WholeCase = true
 		}
 		reads.Add(t.prompts.reads())
 	}

@@ -1,4 +1,4 @@
-// Package scaffold writes the starter files of assay init: a suite and a few cases for a task, and a GitHub workflow that runs the gate.
+// Package scaffold writes the starter files of assay init: a suite and a few cases for a task, and the CI jobs that run the gate.
 package scaffold
 
 import (
@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/version"
 )
 
 //go:embed files
@@ -20,6 +21,15 @@ var files embed.FS
 
 // Tasks lists the kinds of suite that Write can start.
 var Tasks = []string{"summary", "qa", "rag", "classify", "extract", "code", "chat", "agent"}
+
+// CI says which CI system runs the gate, and with which assay.
+type CI struct {
+	System string
+	Source version.Source
+}
+
+// Systems lists the CI systems that Write knows.
+var Systems = []string{"github", "gitlab"}
 
 // File is one file of a new project.
 type File struct {
@@ -35,9 +45,12 @@ type File struct {
 
 // Write adds a task's suite to the project in dir, with schema as the JSON
 // Schema that editors check it against. It never overwrites a file, and adds only to .gitignore. The suite is the first file.
-func Write(ctx context.Context, dir, task string, models Models, schema []byte) ([]File, error) {
+func Write(ctx context.Context, dir, task string, models Models, ci CI, schema []byte) ([]File, error) {
 	if !slices.Contains(Tasks, task) {
 		return nil, problem.New(fmt.Sprintf("there is no task %q", task), "use one of "+strings.Join(Tasks, ", "))
+	}
+	if !slices.Contains(Systems, ci.System) {
+		return nil, problem.New(fmt.Sprintf("there is no CI system %q", ci.System), "use "+strings.Join(Systems, " or "))
 	}
 	planned, err := planSuite(task, models)
 	if err != nil {
@@ -67,7 +80,11 @@ func Write(ctx context.Context, dir, task string, models Models, schema []byte) 
 	if err != nil {
 		return nil, err
 	}
-	workflow, err := planWorkflow(ctx, dir)
+	plan := planWorkflow
+	if ci.System == "gitlab" {
+		plan = planPipeline
+	}
+	workflow, err := plan(ctx, dir, ci.Source)
 	if err == nil {
 		err = workflow.write(dir)
 	}

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/assay/assay/internal/git"
+	"github.com/assay/assay/internal/version"
 )
 
 const workflowFolder = ".github/workflows"
@@ -26,13 +27,41 @@ type workflow struct {
 	Folder, File string
 	Branches     []string
 	Variables    []variable
+	// Ref is the tag or commit of assay's action.
+	Ref string
 }
 
 // Name returns the workflow's name. Its concurrency groups use it too, so that two projects in one repository do not clash.
 func (w workflow) Name() string { return strings.TrimSuffix(path.Base(w.File), path.Ext(w.File)) }
 
 // Configs returns the folder of the project's suites.
-func (w workflow) Configs() string { return path.Join(w.Folder, "evals/configs") }
+func (w workflow) Configs() string { return w.Path("evals/configs") }
+
+// Path returns the path of a file in the project.
+func (w workflow) Path(name string) string { return path.Join(w.Folder, name) }
+
+// Changes is Paths for GitLab, where ** matches only folders.
+func (w workflow) Changes() (patterns []string) {
+	for _, pattern := range w.Paths() {
+		if strings.HasSuffix(pattern, "**") {
+			pattern += "/*"
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}
+
+// noteOnPin says what CI installs for an assay that is no release. commit is empty if it cannot be pinned.
+func noteOnPin(commit string) string {
+	if commit == "" {
+		return "this assay is no release, so CI builds it from its main branch; replace @main with a tag or a commit to pin it"
+	}
+	return "this assay is no release, so CI builds it from its commit " + commit + ", which must be in its public repository"
+}
+
+func slugOf(folder string) string {
+	return strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(folder), "-"), "-")
+}
 
 // Paths returns the patterns of the files whose change starts the workflow.
 func (w workflow) Paths() (patterns []string) {
@@ -49,7 +78,7 @@ func escapePattern(name string) string {
 
 // planWorkflow prepares the workflow of the project in dir, which is absolute and has no symbolic link.
 // GitHub reads workflows only at the root of a repository.
-func planWorkflow(ctx context.Context, dir string) (File, error) {
+func planWorkflow(ctx context.Context, dir string, source version.Source) (File, error) {
 	repository := git.Root(ctx, dir)
 	root := cmp.Or(repository, dir)
 	folder, err := filepath.Rel(root, dir)
@@ -74,7 +103,13 @@ func planWorkflow(ctx context.Context, dir string) (File, error) {
 			w.Branches = append(w.Branches, name)
 		}
 	}
-	w.Variables = workflowVariables(named)
+	if len(source.Commit) < 40 { // GitHub takes no shortened commit.
+		source.Commit = ""
+	}
+	w.Variables, w.Ref = workflowVariables(named), cmp.Or(source.Tag, source.Commit, "main")
+	if source.Tag == "" {
+		file.Notes = append(file.Notes, noteOnPin(source.Commit))
+	}
 	if repository == "" {
 		file.Notes = append(file.Notes, "this folder is not in a git repository, "+
 			"so the workflow assumes that it is the root and that the default branch is main or master")
@@ -99,7 +134,7 @@ func findWorkflow(root, folder string) (name string, content []byte) {
 			return name, content
 		}
 	}
-	slug := strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(folder), "-"), "-")
+	slug := slugOf(folder)
 	name = workflowFolder + "/assay.yml"
 	for n := 1; slices.Contains(taken, name); n++ {
 		if name = fmt.Sprintf("%s/assay-%s.yml", workflowFolder, slug); slug == "" || n > 1 {

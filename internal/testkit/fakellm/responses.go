@@ -28,6 +28,10 @@ func responsesCall(body gjson.Result) Call {
 		}
 		return nil
 	}
+	if input := body.Get("input"); input.Type == gjson.String {
+		call.Messages = []eval.Message{{Role: "user", Content: input.Str}}
+		return call
+	}
 	for _, item := range body.Get("input").Array() {
 		switch item.Get("type").Str {
 		case "reasoning":

@@ -29,7 +29,7 @@ jobs:
     concurrency: {group: "{%.Name%}-gate-${{ github.ref }}", cancel-in-progress: true}
     steps:
       - uses: actions/checkout@v7
-      - uses: assay/assay@main
+      - uses: assay/assay@{%.Ref%}
         with:
           command: assay test evals
           pull-request-flags: --max-cost 5
@@ -49,7 +49,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with: {fetch-depth: 0}
-      - uses: assay/assay@main
+      - uses: assay/assay@{%.Ref%}
         with:
           command: assay baseline --all evals
           accept: ${{ inputs.accept }}

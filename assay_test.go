@@ -1,0 +1,84 @@
+package assay_test
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/testkit"
+)
+
+const capitalsSuite = "testdata/capitals.yaml"
+
+func newOptions(t *testing.T) assay.Options {
+	dir := t.TempDir()
+	return assay.Options{Target: answer, Baseline: filepath.Join(dir, "baseline.json"), Store: filepath.Join(dir, "assay.db")}
+}
+
+func constant(version string, score float64) []assay.Metric {
+	give := func(context.Context, assay.Case, assay.Output) (float64, string, error) { return score, "", nil }
+	return []assay.Metric{{Name: "own", Version: version, Score: give}}
+}
+
+func TestAMetricsVersionTellsAChangedMetricFromARegression(t *testing.T) {
+	t.Parallel()
+	options, dir := newOptions(t), t.TempDir()
+	testkit.Write(t, dir, "cases.jsonl", `{"input": "Peru"}`)
+	path := testkit.Write(t, dir, "suite.yaml", "dataset_path: cases.jsonl\ngate: {rules: [{metric: own, max_drop: 0.1}]}\n")
+	options.Metrics = constant("1", 1)
+	testkit.Must(testkit.Must(assay.Load(path, options)).RecordBaseline(t.Context(), ""))
+	for version, passes := range map[string]bool{"1": false, "2": true} {
+		options.Metrics = constant(version, 0)
+		if result := testkit.Must(testkit.Must(assay.Load(path, options)).Gate(t.Context())); result.Passed != passes {
+			t.Errorf("version %s: %s", version, result.Report)
+		}
+	}
+	options.Metrics = constant("", 1)
+	if _, err := assay.Load(path, options); err == nil || !strings.Contains(err.Error(), "Version") {
+		t.Errorf("a metric with no version: %v", err)
+	}
+}
+
+func TestAFailureOfAFunctionIsNeverAScore(t *testing.T) {
+	t.Parallel()
+	for want, change := range map[string]func(*assay.Options){
+		"no luck": func(o *assay.Options) {
+			o.Target = func(context.Context, assay.Case) (assay.Output, error) { return assay.Output{}, errors.New("no luck") }
+		},
+		"panicked: boom": func(o *assay.Options) {
+			o.Target = func(context.Context, assay.Case) (assay.Output, error) { panic("boom") }
+		},
+		"not from 0 to 1": func(o *assay.Options) { o.Metrics = constant("1", 5) },
+	} {
+		options := newOptions(t)
+		change(&options)
+		if result, err := testkit.Must(assay.Load(capitalsSuite, options)).Run(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %+v and %v, want the error %q", result, err, want)
+		}
+	}
+}
+
+func TestATargetNeverSeesTheAnswerAndAMetricSeesAllOfTheOutput(t *testing.T) {
+	t.Parallel()
+	options := newOptions(t)
+	given := assay.Output{
+		Text: "a", Context: []string{"b"}, Documents: []string{"c"}, ToolCalls: []assay.ToolCall{{"d", []byte(`{"e":1}`)}}, CostUSD: 0.5,
+	}
+	options.Target = func(_ context.Context, c assay.Case) (assay.Output, error) {
+		testkit.Equal(t, "the target's expected", c.Fields["expected"], nil)
+		return given, nil
+	}
+	options.Metrics = []assay.Metric{{Name: "own", Version: "1", Score: func(_ context.Context, c assay.Case, o assay.Output) (float64, string, error) {
+		testkit.Equal(t, "the metric's expected", c.Fields["expected"], any(capitals[c.Input]))
+		testkit.Equal(t, "the output", o, given)
+		return 1, "", nil
+	}}}
+	suite := testkit.Must(assay.Load(capitalsSuite, options))
+	testkit.Equal(t, "the value", testkit.Must(suite.Run(t.Context())).Metrics["own"].Value, 1)
+	if _, err := suite.Gate(t.Context()); err == nil || !strings.Contains(err.Error(), "no such baseline") {
+		t.Errorf("a baseline that was named and is missing: %v", err)
+	}
+}
