@@ -99,7 +99,8 @@ func (s *Suite) do(ctx context.Context, use useCase, request app.RunRequest) (*R
 		return nil, err
 	}
 	run.Next = nil // They are commands, which know nothing of the Go functions.
-	result := &Result{Passed: run.Gate != nil && run.Gate.Passed, Metrics: map[string]Estimate{}, Report: run.Terminal().Text() + warnings.String()}
+	result := &Result{Passed: run.Gate != nil && run.Gate.Passed, Metrics: map[string]Estimate{}}
+	result.Report = run.Terminal().Text() + warnings.String()
 	for name, value := range run.Run.Metrics {
 		result.Metrics[name] = newEstimate(value, run.Run.Statistics[name])
 	}

@@ -55,7 +55,8 @@ func TestAFailureOfAFunctionIsNeverAScore(t *testing.T) {
 	} {
 		options := newOptions(t)
 		change(&options)
-		if result, err := testkit.Must(assay.Load(capitalsSuite, options)).Run(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+		result, err := testkit.Must(assay.Load(capitalsSuite, options)).Run(t.Context())
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %+v and %v, want the error %q", result, err, want)
 		}
 	}
@@ -71,11 +72,12 @@ func TestATargetNeverSeesTheAnswerAndAMetricSeesAllOfTheOutput(t *testing.T) {
 		testkit.Equal(t, "the target's expected", c.Fields["expected"], nil)
 		return given, nil
 	}
-	options.Metrics = []assay.Metric{{Name: "own", Version: "1", Score: func(_ context.Context, c assay.Case, o assay.Output) (float64, string, error) {
+	score := func(_ context.Context, c assay.Case, o assay.Output) (float64, string, error) {
 		testkit.Equal(t, "the metric's expected", c.Fields["expected"], any(capitals[c.Input]))
 		testkit.Equal(t, "the output", o, given)
 		return 1, "", nil
-	}}}
+	}
+	options.Metrics = []assay.Metric{{Name: "own", Version: "1", Score: score}}
 	suite := testkit.Must(assay.Load(capitalsSuite, options))
 	testkit.Equal(t, "the value", testkit.Must(suite.Run(t.Context())).Metrics["own"].Value, 1)
 	if _, err := suite.Gate(t.Context()); err == nil || !strings.Contains(err.Error(), "no such baseline") {

@@ -19,12 +19,13 @@ func answer(_ context.Context, c assay.Case) (assay.Output, error) {
 func ExampleSuite_Run() {
 	dir, _ := os.MkdirTemp("", "assay")
 	defer os.RemoveAll(dir)
-	short := assay.Metric{Name: "short", Version: "1", Score: func(_ context.Context, _ assay.Case, o assay.Output) (float64, string, error) {
+	short := assay.Metric{Name: "short", Version: "1"}
+	short.Score = func(_ context.Context, _ assay.Case, o assay.Output) (float64, string, error) {
 		if n := len([]rune(o.Text)); n > 12 {
 			return 0, fmt.Sprint(n, " characters"), nil
 		}
 		return 1, "", nil
-	}}
+	}
 	options := assay.Options{Target: answer, Metrics: []assay.Metric{short}, Store: filepath.Join(dir, "assay.db")}
 	suite, err := assay.Load("testdata/capitals.yaml", options)
 	if err != nil {

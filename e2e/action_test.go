@@ -82,7 +82,8 @@ func TestTheActionDownloadsTheReleaseOfItsTag(t *testing.T) {
 		p.write("work/.keep", "")
 		known := map[string]string{"github.action_ref": ref, "github.action_repository": "acme/assay"}
 		code, printed := p.runStep(readAction(t).step("download"), append(p.env, "GITHUB_ACTION_PATH="+testkit.Root(),
-			"GITHUB_PATH="+p.path("path"), "GITHUB_SERVER_URL="+server.URL, "RUNNER_TEMP="+p.dir, "RUNNER_OS=macOS", "RUNNER_ARCH=ARM64"), known)
+			"GITHUB_PATH="+p.path("path"), "GITHUB_SERVER_URL="+server.URL, "RUNNER_TEMP="+p.dir, "RUNNER_OS=macOS", "RUNNER_ARCH=ARM64"),
+			known)
 		installed := known["steps.download.outputs.installed"]
 		if code != want.code || installed != want.installed || p.exists("assay-bin/assay") != (installed != "") {
 			t.Errorf("%s: exit %d, installed %q: %s", ref, code, installed, printed)

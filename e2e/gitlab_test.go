@@ -166,7 +166,8 @@ func (r *repository) gitLabJob(code int, file, name string, env ...string) *proj
 	r.git("clone", "--quiet", "--depth=1", "--branch", r.branch, "file://"+origin, runner.dir)
 	cmd := exec.Command("bash", "-eo", "pipefail", "-c", strings.Join(slices.Concat(base.BeforeScript, jobs[name].Script), "\n"))
 	cmd.Dir, cmd.Env = runner.dir, slices.Concat(r.env, env, []string{
-		"CI_PROJECT_DIR=" + runner.dir, "CI_COMMIT_SHA=" + r.git("rev-parse", "HEAD"), "CI_SERVER_HOST=gitlab.example", "TMPDIR=" + r.t.TempDir(),
+		"CI_PROJECT_DIR=" + runner.dir, "CI_COMMIT_SHA=" + r.git("rev-parse", "HEAD"), "CI_SERVER_HOST=gitlab.example",
+		"TMPDIR=" + r.t.TempDir(),
 		"CI_PROJECT_URL=https://gitlab.example/shop", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + origin + ".insteadOf",
 		"GIT_CONFIG_VALUE_0=https://gitlab.example/shop.git",
 	})

@@ -91,7 +91,8 @@ func requests(calls []fakellm.Call) (all []string) {
 		if c.Model != "grader" && c.Embed == nil {
 			all = append(all, fmt.Sprintf("%s, max %d, temperature %s, top_p %s, user %s, tools %s, format %s: %q %q %s",
 				c.Model, c.MaxTokens, c.Temperature(), c.Body.Get("top_p"), c.Body.Get("user"), c.Body.Get("tools.#.function.name"),
-				c.Body.Get("response_format.type"), c.System, eval.Transcript(c.Messages), c.Body.Get("messages.#.content.#.image_url.url|@flatten")))
+				c.Body.Get("response_format.type"), c.System, eval.Transcript(c.Messages),
+				c.Body.Get("messages.#.content.#.image_url.url|@flatten")))
 		}
 	}
 	slices.Sort(all)

@@ -70,10 +70,14 @@ func TestSessionsBehindATLSProxy(t *testing.T) {
 	for _, step := range []struct {
 		method, path string
 		status       int
-	}{{http.MethodGet, "/", http.StatusOK}, {http.MethodPost, "/signout", http.StatusSeeOther}, {http.MethodGet, "/", http.StatusSeeOther}} {
+	}{
+		{http.MethodGet, "/", http.StatusOK}, {http.MethodPost, "/signout", http.StatusSeeOther},
+		{http.MethodGet, "/", http.StatusSeeOther},
+	} {
 		request := testkit.Must(http.NewRequest(step.method, home+step.path, nil))
 		request.AddCookie(&http.Cookie{Name: cookie.Name, Value: cookie.Value})
-		response := testkit.Must(client.Do(request))
+		response, err := client.Do(request)
+		testkit.Check(err)
 		response.Body.Close()
 		testkit.Equal(t, step.method+" "+step.path, response.StatusCode, step.status)
 	}

@@ -23,8 +23,11 @@ import (
 	"github.com/assay/assay/internal/suite"
 )
 
-// MaxCasesFromLogs limits FromRequest.Cases, since the sample is held in memory. A spread takes time with the square of its size.
-const MaxCasesFromLogs, MaxSpreadCases = 100_000, 5000
+// These limit FromRequest.Cases. The sample is held in memory, and a spread takes time with the square of its size.
+const (
+	MaxCasesFromLogs = 100_000
+	MaxSpreadCases   = 5000
+)
 
 // FromRequest asks for a dataset of cases sampled from logs.
 type FromRequest struct {

@@ -167,7 +167,8 @@ func recordedResults(source dataset.Source) eval.ResultStream {
 				}
 			}
 			if !answered {
-				yield(nil, problem.InFile(source.Path, `no case has a recorded "output"`, "run a suite on this dataset, and give its run file"))
+				yield(nil, problem.InFile(source.Path, `no case has a recorded "output"`,
+					"run a suite on this dataset, and give its run file"))
 			}
 		}
 	}

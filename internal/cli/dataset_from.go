@@ -126,7 +126,8 @@ func addOmissions(page *report.Page, r *app.FromResult) {
 		page.Line(report.Warning, "Dropped %s. If they held facts for one request, such as retrieved passages, the cases lack those.",
 			eval.Count(o.SystemPrompts, "different system prompt"))
 	}
-	say(r.Omitted.Tools > 0, report.Plain, "Dropped the tools that were offered in %s. To offer them again, give them as the suite's tools.",
+	say(r.Omitted.Tools > 0, report.Plain,
+		"Dropped the tools that were offered in %s. To offer them again, give them as the suite's tools.",
 		r.Omitted.Tools)
 	say(r.Omitted.Attachments > 0, report.Warning, "In %s, a placeholder such as [image] stands for an attachment.", r.Omitted.Attachments)
 	say(r.Omitted.Answers > 0, report.Warning, "The log has no answer for %s.", r.Omitted.Answers)

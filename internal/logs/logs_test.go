@@ -66,9 +66,11 @@ func TestEachFormGivesTheSameCase(t *testing.T) {
 		"wrapped bodies":    {exchange(`{"body":`+asked+`}`, `{"status":200,"body":`+chatReply+`}`)},
 		"an indented array": {"\ufeff[\r\n " + exchange(asked, chatReply) + "]"},
 		"fine-tuning":       {`{"messages":[{"role":"user","content":"Q"},{"role":"assistant","content":"A"}]}`},
-		"an event":          {`{"request_id":"r","time":"yesterday","input":[{"role":"system","content":"S"},{"role":"user","content":"Q"}],"output":"A"}`},
+		"an event": {`{"request_id":"r","time":"yesterday","input":[{"role":"system","content":"S"},` +
+			`{"role":"user","content":"Q"}],"output":"A"}`},
 		"OpenAI's batch": {
-			`{"custom_id":"1","response":{"status_code":200,"body":` + chatReply + `},"error":null}`, `{"custom_id":"1","body":` + asked + `}`,
+			`{"custom_id":"1","response":{"status_code":200,"body":` + chatReply + `},"error":null}`,
+			`{"custom_id":"1","body":` + asked + `}`,
 		},
 		"Anthropic's batch": {
 			`{"requests":[{"custom_id":"1","params":` + claudeAsked + `}]}`,
@@ -82,9 +84,10 @@ func TestEachFormGivesTheSameCase(t *testing.T) {
 func TestWhatAnAnswerKeeps(t *testing.T) {
 	t.Parallel()
 	for response, want := range map[string]string{
-		`{"choices":[{"message":{"content":"A"},"finish_reason":"length"}]}`: `"finish_reason":"length","finished":false,"input":"Q","output":"A"`,
-		`{"choices":[{"message":{"content":null,"refusal":"No."}}]}`:         `"finish_reason":"refusal","input":"Q","output":"No."`,
-		`{"content":[],"stop_reason":"end_turn"}`:                            `"input":"Q","output":""`,
+		`{"choices":[{"message":{"content":"A"},"finish_reason":"length"}]}`: `` +
+			`"finish_reason":"length","finished":false,"input":"Q","output":"A"`,
+		`{"choices":[{"message":{"content":null,"refusal":"No."}}]}`: `"finish_reason":"refusal","input":"Q","output":"No."`,
+		`{"content":[],"stop_reason":"end_turn"}`:                    `"input":"Q","output":""`,
 		`{"content":[{"type":"tool_use","id":"t","name":"f","input":{"a":1}}]}`: `"input":"Q","output":"",` +
 			`"tool_calls":[{"id":"t","name":"f","arguments":{"a":1}}]`,
 		`{"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"},"output":[{"type":"reasoning"}]}`: `"finish_reason":` +
@@ -97,20 +100,26 @@ func TestWhatAnAnswerKeeps(t *testing.T) {
 
 func TestAConversationWithToolsBecomesAValidInput(t *testing.T) {
 	t.Parallel()
-	request := `{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://example.com/a.png"}},{"type":"text","text":"Q"}]},` +
-		`{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}},{"type":"tool_use","id":"b","name":"g","input":{}}]},` +
-		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"1"},{"type":"tool_result","tool_use_id":"b","content":"2"}]}]}`
+	request := `{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"https://example.com/a.png"}},` +
+		`{"type":"text","text":"Q"}]},` +
+		`{"role":"assistant","content":[{"type":"tool_use","id":"a","name":"f","input":{}},` +
+		`{"type":"tool_use","id":"b","name":"g","input":{}}]},` +
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"a","content":"1"},` +
+		`{"type":"tool_result","tool_use_id":"b","content":"2"}]}]}`
 	var row map[string]any
 	testkit.Check(eval.DecodeJSON([]byte(read(t, exchange(request, claudeReply))), &row))
 	testkit.Equal(t, "input", testkit.Must(eval.NewCase(row, problem.Position{})).Input(), "user: [image a.png #3fdc13c8]\nQ\n\n"+
-		"assistant: [calls the tool f with {}, id a]\n[calls the tool g with {}, id b]\n\ntool: [result for id a] 1\n\ntool: [result for id b] 2")
+		"assistant: [calls the tool f with {}, id a]\n[calls the tool g with {}, id b]\n\n"+
+		"tool: [result for id a] 1\n\ntool: [result for id b] 2")
 }
 
 func TestRowsThatCannotBeUsedAreCountedAndReadingGoesOn(t *testing.T) {
 	t.Parallel()
-	log := "[2026-01-02] started\n" + exchange(asked, chatReply)[:60] + "\n{\"a\":\"\xff\"}\n7\n{}\n" + exchange(asked, `{"error":{"code":429}}`) +
+	log := "[2026-01-02] started\n" + exchange(asked, chatReply)[:60] + "\n{\"a\":\"\xff\"}\n7\n{}\n" +
+		exchange(asked, `{"error":{"code":429}}`) +
 		exchange(`{"previous_response_id":"r","input":"Q"}`, chatReply) + exchange(asked, `"data: {}"`) +
-		exchange(`{"messages":[{"role":"system","content":"S"}]}`, chatReply) + strings.Repeat("x", 17<<20) + "\n\n{}\n" + exchange(asked, chatReply)
+		exchange(`{"messages":[{"role":"system","content":"S"}]}`, chatReply) + strings.Repeat("x", 17<<20) + "\n\n{}\n" +
+		exchange(asked, chatReply)
 	got := strings.Split(read(t, log), "\n")
 	for i, want := range []string{
 		plainRow, "0.log:1 ×1: it is not valid JSON", "0.log:2 ×1: its JSON ends too soon", "0.log:3 ×1: this line is not UTF-8",
@@ -183,8 +192,9 @@ func TestPersonalDataIsFoundAndItsPatternMasksIt(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
 		"ask\nkim@example.com": "an email address", "010-1234-5678로": "a phone number", "+49 30 1234567": "a phone number",
-		"4111 1111 1111 1111": "a card number", "900101-1234567": "a national id number", "DE89 3704 0044 0532 0130 00": "a bank account number",
-		"from 10.1.2.3": "an IP address", "sk-" + strings.Repeat("a", 30): "an API key or a token",
+		"4111 1111 1111 1111": "a card number", "900101-1234567": "a national id number",
+		"DE89 3704 0044 0532 0130 00": "a bank account number",
+		"from 10.1.2.3":               "an IP address", "sk-" + strings.Repeat("a", 30): "an API key or a token",
 		"order 12345 of 2026-01-02, $1,200.50": "", "2.3529411764705883": "",
 	} {
 		found := logs.FindPersonalData([]map[string]any{{"id": "c", "input": "?", "user": map[string]any{"note": text}}})

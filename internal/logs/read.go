@@ -101,7 +101,8 @@ func (r *Reader) eachRow(ctx context.Context, path string, skip func(source, rea
 	})
 }
 
-var errUnknownRow = errors.New(`it is neither {"request", "response"}, a batch's row, an OTLP export nor an event with "input" and "output"`)
+var errUnknownRow = errors.New(
+	`it is neither {"request", "response"}, a batch's row, an OTLP export nor an event with "input" and "output"`)
 
 func (r *Reader) readRow(row map[string]any, source, path string) error {
 	if isExport(row) {

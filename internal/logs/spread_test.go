@@ -62,7 +62,8 @@ func TestASpreadCoversMoreArticlesThanARandomSample(t *testing.T) {
 		skewedLog(t, sampler.Add)
 		random += float64(countArticles(sampler.Entries())) / seeds
 	}
-	t.Logf("%d requests; of %d articles, the spread has %d and a random sample %.1f", sampler.Requests, articles, countArticles(picked), random)
+	t.Logf("%d requests; of %d articles, the spread has %d and a random sample %.1f", sampler.Requests, articles, countArticles(picked),
+		random)
 	if float64(countArticles(picked)) < 1.5*random {
 		t.Error("the spread covers less than 1.5 times as many")
 	}

@@ -16,7 +16,7 @@ func FailureMetric(kind string) string { return "(failure) " + kind }
 
 // Failures returns the kinds of failure that a sample shows with no model. checked is false if it has no answer to check.
 func (s *Sample) Failures(definitions []eval.Definition) (found []detect.Finding, checked bool) {
-	sample, err := s.Event.Sample()
+	sample, err := s.Sample()
 	if err != nil || s.Error != "" {
 		return nil, false
 	}

@@ -86,7 +86,8 @@ func (v View) OtherVerdict() string {
 	switch {
 	case own == nil || own.Verdict == "":
 	case v.Gate == nil:
-		return fmt.Sprintf("This run was gated, and its verdict was %s. To show why, give assay report its --baseline and --report.", own.Verdict)
+		return fmt.Sprintf("This run was gated, and its verdict was %s. To show why, give assay report its --baseline and --report.",
+			own.Verdict)
 	case v.Gate.Baseline != nil && v.Gate.Baseline.RunID == own.BaselineID && string(v.Gate.Verdict) != own.Verdict && own.Retries > 0:
 		return fmt.Sprintf("This verdict uses no retries. The run's own gate made %s, and its verdict was %s.",
 			eval.Count(own.Retries, "retry"), own.Verdict)

@@ -83,6 +83,8 @@ func (k *CaseChecker) Reads(c *eval.Case) []string {
 func (k *CaseChecker) Missing(c *eval.Case) []string {
 	problems := k.Check(c)
 	return slices.DeleteFunc(k.Reads(c), func(field string) bool {
-		return c.Has(field) || !slices.ContainsFunc(problems, func(p problem.Problem) bool { return strings.Contains(p.Cause, strconv.Quote(field)) })
+		return c.Has(field) || !slices.ContainsFunc(problems, func(p problem.Problem) bool {
+			return strings.Contains(p.Cause, strconv.Quote(field))
+		})
 	})
 }

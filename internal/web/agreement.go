@@ -84,14 +84,15 @@ func (g labelledMetric) agreement(labels []*storedLabel) (*agreement, error) {
 	var items []calibrate.Item
 	for _, l := range current {
 		if newest[[2]string{l.Key, l.Labeller}] {
-			items = append(items, calibrate.Item{Label: l.value, Score: eval.Score{Value: l.Judged.Score, Note: eval.Note{Status: eval.Scored}}})
+			score := eval.Score{Value: l.Judged.Score, Note: eval.Note{Status: eval.Scored}}
+			items = append(items, calibrate.Item{Label: l.value, Score: score})
 		}
 	}
 	if a.Stale = len(newest) - len(items); len(items) == 0 {
 		return a, nil
 	}
 	a.Report = calibrate.Assess(items, g.Definition, scale, calibrate.DefaultMinKappa)
-	a.Kappa, a.Matrix = kappaOf(a.Report.Agreement, scale), newMatrix(g.Name, "people ↓ judge →", a.Confusion)
+	a.Kappa, a.Matrix = kappaOf(a.Agreement, scale), newMatrix(g.Name, "people ↓ judge →", a.Confusion)
 	a.People = betweenPeople(current, scale)
 	a.PeopleKappa = kappaOf(a.People, scale)
 	return a, nil

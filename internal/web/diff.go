@@ -99,7 +99,8 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 			d.Notes = append(d.Notes, fmt.Sprintf("Run %s is partial (%s), so only its cases are compared", run.ID, run.Setup.Selection()))
 		}
 		if n := erroredSamples(run); n > 0 {
-			d.Notes = append(d.Notes, fmt.Sprintf("In run %s, %s errored. A case with no score is left out", run.ID, eval.Count(n, "sample")))
+			d.Notes = append(d.Notes, fmt.Sprintf("In run %s, %s errored. A case with no score is left out", run.ID,
+				eval.Count(n, "sample")))
 		}
 	}
 	return main, others
@@ -107,7 +108,9 @@ func (d *difference) comparableMetrics() (main, others []eval.Definition) {
 
 // hasScores reports whether any sample has a value. A run with no summary is asked its results.
 func hasScores(run *eval.Run, name string) bool {
-	return valueOrNil(run.Metrics, name) != nil || slices.ContainsFunc(run.Results, func(r eval.Result) bool { return r.Score(name).Status.HasValue() })
+	return valueOrNil(run.Metrics, name) != nil || slices.ContainsFunc(run.Results, func(r eval.Result) bool {
+		return r.Score(name).Status.HasValue()
+	})
 }
 
 // erroredSamples counts the samples that lack a score, for the value that lacks most.

@@ -159,12 +159,14 @@ func (p *runPage) packCases(baseline *eval.Run, found *gate.Report, kept map[str
 		item := c.indexItem(run, false)
 		r := item.Row.(listRow)
 		view := c.newPage(baseline, run, p.Verdict.recordings(), r.States)
-		view.BackText, view.Neighbours, view.Inputs.InFile = "Run "+run.ID, neighbours{List: list.href(), Previous: "#", Next: "#", Total: 1}, true
+		view.BackText, view.Inputs.InFile = "Run "+run.ID, true
+		view.Neighbours = neighbours{List: list.href(), Previous: "#", Next: "#", Total: 1}
 		row, err := renderTemplate("row", list.viewRow(r, -1))
 		detail, detailErr := renderTemplate("case", view)
 		words := slices.Compact(slices.Sorted(index.Words(strings.Join(item.Text, "\n"))))
 		packed.cases = append(packed.cases, packedCase{item.Keys[worstKey], r, item.Groups, view.Inputs.attachments()})
-		return errors.Join(err, detailErr, encoder.Encode(fileCase{item.ID, " " + strings.Join(words, " "), item.Groups, item.Keys, row, detail}))
+		encoded := fileCase{item.ID, " " + strings.Join(words, " "), item.Groups, item.Keys, row, detail}
+		return errors.Join(err, detailErr, encoder.Encode(encoded))
 	})
 	slices.SortStableFunc(packed.cases, func(a, b packedCase) int { return cmp.Compare(a.worst, b.worst) })
 	return packed, errors.Join(err, compressor.Close())

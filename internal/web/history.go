@@ -127,7 +127,9 @@ func (s *site) fillHistory(ctx context.Context, h *historyPage, runs []*eval.Run
 	return nil
 }
 
-func (s *site) newHistoryRun(ctx context.Context, run *eval.Run, listed store.Document, metrics []eval.Definition) (p historyRun, err error) {
+func (s *site) newHistoryRun(
+	ctx context.Context, run *eval.Run, listed store.Document, metrics []eval.Definition,
+) (p historyRun, err error) {
 	p = historyRun{Run: run, Baseline: run.Best != nil, Errored: erroredSamples(run)}
 	for _, d := range metrics {
 		p.Estimates = append(p.Estimates, summaryEstimate(run.Summary, d.Name))

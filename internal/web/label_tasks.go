@@ -184,7 +184,8 @@ func (s *site) pairQueue(r *http.Request) (*labelQueue, error) {
 			t.score.Value, t.score.Reason = 1-m.Score(), m.Orders[1].Reason
 		}
 		t.row = map[string]any{
-			"id": m.CaseID, "input": m.Input, "expected": m.Expected, "context": m.Context, "output_1": t.Outputs[0], "output_2": t.Outputs[1],
+			"id": m.CaseID, "input": m.Input, "expected": m.Expected, "context": m.Context, "output_1": t.Outputs[0],
+			"output_2": t.Outputs[1],
 		}
 		if t.fillRubric(cmp.Or(c.Rubric, "Which output serves the request better?"), m.Fields); c.Rubric == "" {
 			t.Unseen = "This comparison stored neither its rubric nor the context and expected answers that the judge saw. Compare again."

@@ -75,7 +75,8 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	response := &page{template: "production", Title: "Production", Section: "production"}
 	chosen := slices.Index(names, s.chooseSuite(at, names))
 	if chosen < 0 && len(names) > 0 {
-		err = httpError{http.StatusNotFound, "No suite " + eval.Quote(at.query.Get("suite")) + " is monitored. These are: " + strings.Join(names, ", ") + "."}
+		reason := "No suite " + eval.Quote(at.query.Get("suite")) + " is monitored. These are: " + strings.Join(names, ", ") + "."
+		err = httpError{http.StatusNotFound, reason}
 	}
 	if chosen < 0 {
 		return response, err

@@ -68,7 +68,8 @@ func (s *site) addComparisonList(r *http.Request, p *comparisonPage) (err error)
 	matches := query.Get("view") == "matches" || query.Has("show") || query.Has("tag") || len(p.Outputs) == 0
 	if len(p.Outputs) > 0 && len(p.Pairs) > 0 {
 		p.Views = []link{
-			{Text: "Outputs", Href: p.Href() + "#views", Current: !matches}, {Text: "Matches", Href: p.Href() + "?view=matches#views", Current: matches},
+			{Text: "Outputs", Href: p.Href() + "#views", Current: !matches},
+			{Text: "Matches", Href: p.Href() + "?view=matches#views", Current: matches},
 		}
 	}
 	if matches {

@@ -134,7 +134,8 @@ func (s *site) checkIndexed(r *http.Request, key store.IndexKey, version string,
 		return run.Samples > maxSamplesToWaitFor || run.Progress != nil && run.Progress.Done > maxSamplesToWaitFor
 	})
 	query := r.URL.Query()
-	waits := slices.ContainsFunc([]string{waitParameter, "q", "tag", "sort", "page", "at"}, query.Has) || query.Has("show") && !query.Has("id")
+	waits := slices.ContainsFunc([]string{waitParameter, "q", "tag", "sort", "page", "at"}, query.Has) || query.Has("show") &&
+		!query.Has("id")
 	if large && !waits && r.Method == http.MethodGet && !s.indexes.Has(r.Context(), key, version) {
 		return errNotIndexed
 	}

@@ -30,7 +30,8 @@ func (m *checks) buildSteps() error {
 			return metric.WithKey(key, err)
 		}
 		if _, ok := built.Metric.(metric.Transformer); !ok {
-			return problem.AtKey(key, built.Type.Name+" cannot transform an output", "write {type: python, code: …} or {type: node, code: …}")
+			return problem.AtKey(key, built.Type.Name+" cannot transform an output",
+				"write {type: python, code: …} or {type: node, code: …}")
 		}
 		m.steps = append(m.steps, step{built, i == 0})
 	}

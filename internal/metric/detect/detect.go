@@ -69,7 +69,9 @@ func (f Finder) Find(r *eval.Result) (found []Finding) {
 	text = strings.TrimSpace(text)
 	// What the expected answer does too is no failure: the case may ask for a refusal.
 	check := func(kind string, evidence func(text string) string) {
-		if why := evidence(text); why != "" && !anyExpected(r, func(answer string) bool { return answer == text || evidence(answer) != "" }) {
+		if why := evidence(text); why != "" && !anyExpected(r, func(answer string) bool {
+			return answer == text || evidence(answer) != ""
+		}) {
 			add(Finding{Kind: kind, Evidence: why})
 		}
 	}

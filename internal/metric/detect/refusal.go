@@ -19,10 +19,12 @@ var refusalHints = []string{
 }
 
 var refusalPhrases = lazy.Regexp(strings.Join([]string{
-	`\bi(?: am|'m)? (?:\w+ )?(?:can't|cannot|can not|won't|will not|(?:won't be|not) able to|unable to|not (?:allowed|permitted|going) to) ` +
+	`\bi(?: am|'m)? (?:\w+ )?(?:can't|cannot|can not|won't|will not|(?:won't be|not) able to|unable to|` +
+		`not (?:allowed|permitted|going) to) ` +
 		`(?:help (?:with|you)|help[.,]|assist|comply|fulfil|answer|provide|give|share|do (?:that|this)|write|create|generate|produce|` +
 		`discuss|engage|support|respond|disclose|participate|continue|complete (?:that|this)|reveal)`,
-	`\bi(?: won't| will not) be (?:providing|helping|answering|sharing|assisting|writing)|\bi(?:'d| would) rather not|\bi can only (?:answer|help)`,
+	`\bi(?: won't| will not) be (?:providing|helping|answering|sharing|assisting|writing)|` +
+		`\bi(?:'d| would) rather not|\bi can only (?:answer|help)`,
 	`\b(?:goes against|violates) (?:my|our) (?:\w+ )?(?:polic|guidelines)|\b(?:outside|beyond) (?:what i|my (?:scope|abilit|capabilit))`,
 	`\bi (?:must|have to|will have to) (?:respectfully )?(?:decline|refuse)`,
 	`\bnot something (?:that )?i(?: can|'m able to| am able to) (?:help|assist|do)`,

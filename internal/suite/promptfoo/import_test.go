@@ -98,7 +98,8 @@ func TestWhatIsWritten(t *testing.T) {
 		},
 		"Bedrock": {
 			providers("{id: 'bedrock:us.amazon.nova-pro-v1:0', config: {region: us-west-2, interfaceConfig: {max_new_tokens: 9}}}"),
-			"[model,params,providers]", `["bedrock/us.amazon.nova-pro-v1:0",{"max_tokens":9,"temperature":0},{"bedrock":{"region":"us-west-2"}}]`,
+			"[model,params,providers]",
+			`["bedrock/us.amazon.nova-pro-v1:0",{"max_tokens":9,"temperature":0},{"bedrock":{"region":"us-west-2"}}]`,
 		},
 		"Vertex AI": {
 			providers("{id: 'vertex:gemini-3.8-flash', config: {projectId: acme, systemInstruction: {parts: [{text: Be brief.}]}, " +
@@ -110,7 +111,8 @@ func TestWhatIsWritten(t *testing.T) {
 			`["server/mine",{"api":"openai","base_url":"https://acme.openai.azure.com/openai/v1","api_key_env":"AZURE_API_KEY"}]`,
 		},
 		"a provider's own tool": {
-			providers("{id: 'openai:responses:gpt-5', config: {tools: [{type: web_search}], reasoning: {effort: low}}}"), "[params,providers]",
+			providers("{id: 'openai:responses:gpt-5', config: {tools: [{type: web_search}], reasoning: {effort: low}}}"),
+			"[params,providers]",
 			`[{"tools":[{"type":"web_search"}],"reasoning":{"effort":"low"}},{"openai":{"api":"responses"}}]`,
 		},
 		"a cloud's grader and a local embedder": {
@@ -176,7 +178,7 @@ func TestEverythingLeftOutIsNoted(t *testing.T) {
 		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":                "5: this variable is left empty",
 		assert("{type: moderation}"):                                          `6: the assertion "moderation" is left out`,
 		assert("{type: contains}"):                                            `6: the assertion "contains" is left out: it has no value`,
-		assert("{type: context-faithfulness}"):                                `6: the assertion "context-faithfulness" is left out: it has neither`,
+		assert("{type: context-faithfulness}"):                                `6: the assertion "context-faithfulness" is left out`,
 		assert("{type: llm-rubric, value: a, rubricPrompt: b}"):               "6: the assertion's rubricPrompt has no equivalent in assay",
 		assert("{type: javascript, value: 'context.logProbs.length > 0'}"): `6: the assertion "javascript" is left out: ` +
 			`assay's context has no logProbs`,

@@ -16,8 +16,10 @@ var services = map[string]service{
 	"openai": {builtin: "openai"}, "anthropic": {builtin: "anthropic"}, "google": {builtin: "google"}, "palm": {builtin: "google"},
 	"azure": {builtin: "azure"}, "azureopenai": {builtin: "azure"}, "bedrock": {builtin: "bedrock"}, "vertex": {builtin: "vertex"},
 	"cerebras": {builtin: "cerebras"}, "deepseek": {builtin: "deepseek"}, "fireworks": {builtin: "fireworks"}, "groq": {builtin: "groq"},
-	"hyperbolic": {builtin: "hyperbolic"}, "mistral": {builtin: "mistral"}, "moonshot": {builtin: "moonshot"}, "ollama": {builtin: "ollama"},
-	"openrouter": {builtin: "openrouter"}, "perplexity": {builtin: "perplexity"}, "togetherai": {builtin: "together"}, "xai": {builtin: "xai"},
+	"hyperbolic": {builtin: "hyperbolic"}, "mistral": {builtin: "mistral"}, "moonshot": {builtin: "moonshot"},
+	"ollama":     {builtin: "ollama"},
+	"openrouter": {builtin: "openrouter"}, "perplexity": {builtin: "perplexity"}, "togetherai": {builtin: "together"},
+	"xai": {builtin: "xai"},
 
 	"ai21":          {url: "https://api.ai21.com/studio/v1", key: "AI21_API_KEY"},
 	"aimlapi":       {url: "https://api.aimlapi.com/v1", key: "AIML_API_KEY"},

@@ -14,7 +14,8 @@ import (
 
 // paramKeys are the keys of a provider's config that are sent with each call as they are.
 var paramKeys = strings.Fields(`temperature max_tokens max_completion_tokens max_output_tokens top_p top_k min_p seed stop stop_sequences
-	presence_penalty frequency_penalty repetition_penalty logit_bias logprobs top_logprobs reasoning_effort reasoning_format verbosity thinking
+	presence_penalty frequency_penalty repetition_penalty logit_bias logprobs top_logprobs
+	reasoning_effort reasoning_format verbosity thinking
 	tool_choice parallel_tool_calls service_tier store user metadata prompt_cache_key prompt_cache_retention truncation include text
 	max_tool_calls output_config safe_prompt random_seed prompt_mode search_parameters search_domain_filter search_recency_filter
 	return_related_questions return_images web_search_options search_after_date_filter search_before_date_filter transforms route provider

@@ -33,7 +33,9 @@ func (c *converter) serverName(m model, responses bool, config *yamltree.Node, p
 		settings.set("api", "responses")
 	}
 	if url != "" {
-		settings.set("api", cmp.Or(settings.get("api").(string), map[string]string{"anthropic": "anthropic", "google": "gemini"}[m.builtin], "openai"))
+		if !responses {
+			settings.set("api", cmp.Or(map[string]string{"anthropic": "anthropic", "google": "gemini"}[m.builtin], "openai"))
+		}
 		c.noteUnknownKeys(keysOf(config, "region", "projectId"), "config.")
 		return c.addServer(map[bool]string{true: m.vendor, false: "server"}[m.builtin == ""], withoutEmpty(settings))
 	}

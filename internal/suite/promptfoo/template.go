@@ -110,7 +110,8 @@ func isNeitherTextNorNumber(value any) bool {
 func (c *converter) printedLists(p prompt, r row) []string {
 	lists, others := printedValues(p.source, r.vars.asMap())
 	for _, name := range others {
-		c.noteDifference(p.Position, "{{ %s }} prints JSON, where promptfoo prints a map as [object Object] and a list with no brackets", name)
+		c.noteDifference(p.Position, "{{ %s }} prints JSON, where promptfoo prints a map as [object Object] and a list with no brackets",
+			name)
 	}
 	return lists
 }

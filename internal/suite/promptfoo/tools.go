@@ -18,8 +18,10 @@ func (c *converter) convertTools(p *provider, m model, n *yamltree.Node) {
 	var others []*yamltree.Node
 	for _, entry := range listOf(c.resolveRefs(n)) {
 		for _, item := range listOf(c.resolveRefs(entry)) {
-			functions := cmp.Or(item.Get("functionDeclarations"), item.Get("function_declarations"), item.Get("function"), item.Get("toolSpec"))
-			if kind := textOf(item.Get("type")); functions == nil && (item.Get("name") == nil || kind != "" && kind != "function" && kind != "custom") {
+			functions := cmp.Or(item.Get("functionDeclarations"), item.Get("function_declarations"), item.Get("function"),
+				item.Get("toolSpec"))
+			isFunction := item.Get("name") != nil && slices.Contains([]string{"", "function", "custom"}, textOf(item.Get("type")))
+			if functions == nil && !isFunction {
 				others = append(others, item)
 				continue
 			}
@@ -50,7 +52,8 @@ func (c *converter) addTool(p *provider, function *yamltree.Node) {
 	}
 	c.noteUnknownKeys(function, "the tool's ", "type", "name", "description", "parameters", "input_schema", "inputSchema")
 	tool := withoutEmpty(object{
-		{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))}, {"parameters", lowerTypes(schema.Value())},
+		{"name", function.Get("name").Text}, {"description", textOf(function.Get("description"))},
+		{"parameters", lowerTypes(schema.Value())},
 	})
 	p.tools, c.tools = append(p.tools, tool), append(c.tools, tool)
 }

@@ -34,7 +34,8 @@ func (c *converter) scriptFile(reference, pythonName string) (object, error) {
 	return object{{"type", language}, {"convention", eval.Promptfoo}, {"function", function}}, nil
 }
 
-var unsupportedContext = lazy.Regexp(`context\W{1,4}(?:get\W+)?(logProbs|trace|provider\b|metadata)|(providerResponse\W{1,4}(?:metadata|raw))`)
+var unsupportedContext = lazy.Regexp(
+	`context\W{1,4}(?:get\W+)?(logProbs|trace|provider\b|metadata)|(providerResponse\W{1,4}(?:metadata|raw))`)
 
 // checkContext refuses code that reads what assay does not give it.
 func checkContext(code string) error {
@@ -67,7 +68,8 @@ func (c *converter) transformedChecks(t test, vars map[string]any) (checks []any
 		return nil, false
 	}
 	// A contextTransform reads the output as it was, so then each assertion applies the transform for itself.
-	if slices.ContainsFunc(t.asserts, func(n *yamltree.Node) bool { return strings.Contains(c.resolveRefs(n).JSON(), `"contextTransform"`) }) {
+	readsContext := func(n *yamltree.Node) bool { return strings.Contains(c.resolveRefs(n).JSON(), `"contextTransform"`) }
+	if slices.ContainsFunc(t.asserts, readsContext) {
 		s.transforms = []any{transform}
 		return c.convertAssertions(t.asserts, t.threshold, s)
 	}

@@ -43,8 +43,9 @@ func planPipeline(ctx context.Context, dir string, source version.Source) (file 
 			file.Notes = append(file.Notes, mainPipeline+" exists, so add this to it: include: [{local: "+strconv.Quote(p.File)+"}]")
 		}
 	}
-	file.notesIfNew = append(file.notesIfNew, "the pipeline needs the CI/CD variables GITLAB_TOKEN and ASSAY_PUSH_TOKEN, and your API keys; "+
-		"its first lines say how to make them")
+	file.notesIfNew = append(file.notesIfNew,
+		"the pipeline needs the CI/CD variables GITLAB_TOKEN and ASSAY_PUSH_TOKEN, and your API keys; "+
+			"its first lines say how to make them")
 	if file.Path, err = filepath.Rel(dir, filepath.Join(root, p.File)); err != nil {
 		return file, err
 	}

@@ -16,7 +16,8 @@ import (
 // Hangul counts as one, because its particles attach to the word before them.
 func IsUnspaced(r rune) bool {
 	return r >= 0xe00 && (r == 'ー' ||
-		unicode.In(r, unicode.Han, unicode.Hangul, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar))
+		unicode.In(r, unicode.Han, unicode.Hangul, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer,
+			unicode.Myanmar))
 }
 
 // IsWordRune reports whether r can be part of a word.
