@@ -57,7 +57,7 @@ func TestProductionIsPagedAndSearched(t *testing.T) {
 	server.sendEvents(0, 25, "a good answer")
 	server.awaitSamples(25)
 	listed := func(path string) int { return strings.Count(server.page(path).stdout, "Add to the golden set") }
-	if first, second, found := listed("/production"), listed("/production?page=2"), listed("/production?q=r2"); first != 20 ||
+	if first, second, found := listed("/production"), listed("/production?page=2"), listed("/production?q=R2"); first != 20 ||
 		second != 5 || found != 6 {
 		t.Errorf("the pages list %d and %d samples, and the search finds %d", first, second, found)
 	}

@@ -9,6 +9,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/chromedp/chromedp"
+
+	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
 )
 
@@ -53,8 +56,11 @@ func TestALiveRunsPageFollowsItAndAKilledOneCanBeFinished(t *testing.T) {
 	b.awaits("#list tbody", "c0")
 	server.page("/").says("running", "90 of 200 samples").omits("0 cases")
 
+	b.focus("[name=q]")
+	b.do(chromedp.KeyEvent("half typed"))
 	run.kill()
 	b.awaits("#state", "was killed after 90 of 200 samples")
+	testkit.Equal(t, "the search box", evaluate[string](b, "document.activeElement.value"), "half typed")
 	fake.Handle(wrongBelow(0))
 	p.assay(0, "run", "--config", "suite.yaml", "--limit", "1")
 	server.page("/").says("stopped").omits("running")

@@ -31,7 +31,7 @@ func StateOf(run *eval.Run, alive bool) State {
 	ungated := run.Gating != nil && run.Gating.Verdict == ""
 	switch {
 	case run.Status == eval.Running && alive:
-		return State{Running, Warning, "This run is running" + progress(run, ": ") + ". It has no summary yet."}
+		return State{Running, Warning, "This run is in progress" + progress(run, ": ") + ". It has no summary yet."}
 	case run.Status == eval.Running:
 		return State{Stopped, Bad, "This run's process was killed" + progress(run, " after ") + ", so it has no summary."}
 	case run.Status == eval.Interrupted:

@@ -46,9 +46,9 @@ func (s *Store) ErroredEvents(ctx context.Context, f EventFilter, skip, limit in
 		ORDER BY id DESC LIMIT %d OFFSET %d`, where, limit, skip), args...)
 }
 
-// SearchEvents returns a suite's events whose request id holds a text, after the first skip. An exact match comes first, and then
-// the newest.
+// SearchEvents returns a suite's events whose request id holds a text in any letter case, after the first skip.
+// An exact match comes first, and then the newest.
 func (s *Store) SearchEvents(ctx context.Context, suite, text string, skip, limit int) ([]Event, error) {
-	return s.queryEvents(ctx, `WHERE suite = $1 AND replace(request_id, $2, '') <> request_id
+	return s.queryEvents(ctx, `WHERE suite = $1 AND replace(lower(request_id), lower($2), '') <> lower(request_id)
 		ORDER BY request_id <> $2, id DESC LIMIT $3 OFFSET $4`, suite, text, limit, skip)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/pairwise"
@@ -42,7 +43,7 @@ func (s *site) outputsListing(r *http.Request, c storedComparison) (*listing, er
 const firstRepeat = "first repeat"
 
 func outputsItem(c pairwise.CaseOutputs) index.Item {
-	r := listRow{ID: c.CaseID, Input: snippet(c.Input), Expected: snippet(eval.Text(c.Expected))}
+	r := listRow{ID: c.CaseID, Input: snippet(c.Input), Expected: snippet(strings.Join(expectedAnswers(c.Expected), " / "))}
 	for _, output := range c.Outputs {
 		r.Outputs = append(r.Outputs, eval.CutMiddle(output, maxOutputShown))
 	}

@@ -55,9 +55,10 @@ func diffRuns(ctx context.Context, before, after *eval.Run, gateReport *gate.Rep
 	slices.SortStableFunc(d.Changes, func(a, b changeRow) int { return slices.Index(order, a.Metric) - slices.Index(order, b.Metric) })
 	worse := slices.ContainsFunc(d.Changes, func(c changeRow) bool { return c.Badge.Tone == toneBad })
 	if gated {
-		if worse = worse || gateReport.Verdict != gate.Pass; gateReport.ExtraCalls > 0 || gateReport.Baseline.Recordings > 1 {
-			d.Notes = append(d.Notes, "This table uses only the two runs' own samples. "+
-				"The gate also had its retries and the cases' history, so it can be sure of a drop that could be chance here")
+		if worse = worse || gateReport.Verdict != gate.Pass; gateReport.Verdict == gate.Fail {
+			d.Notes = append(d.Notes, "This table asks how other cases like these would fare. "+
+				"The gate asks about these very cases, and uses their repeats, retries and history, "+
+				"so it can be sure where this table is not")
 		}
 		found.OutOfBounds, found.Histories = gateReport.OutOfBounds, gateReport.Histories
 		if comparesCases(gateReport) {

@@ -39,9 +39,12 @@ func TestCasesThatARunNeverReachedAreNotRemoved(t *testing.T) {
 func TestEachRunIsOneClickFromItsDiffWithTheRunBefore(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	old, run := f.scoreRun(exactMatchSuite, yesCases("yes")...), f.scoreRun(exactMatchSuite, yesCases("no")...)
+	old, variant := f.scoreRun(exactMatchSuite, yesCases("yes")...), f.scoreRun(exactMatchSuite, yesCases("no")...)
+	variant.Variant = "terse"
+	f.saveHeader(variant)
+	run := f.scoreRun(exactMatchSuite, yesCases("no")...)
 	want := diffURL(old.ID, run.ID).String()
-	testkit.Equal(t, "the history's link", f.get("/").contains(old.ID, run.ID).link("Diff with the run before"), want)
+	testkit.Equal(t, "the history's link", f.get("/").contains(old.ID, run.ID, "Not plotted: 1 run").link("Diff with the run before"), want)
 	testkit.Equal(t, "the run's link", f.get(runURL(run.ID)).link("Compare with the run before"), want)
 	f.get(want).contains(old.ID, run.ID, run.StartedAt.UTC().Format("15:04:05"))
 }

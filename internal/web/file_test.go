@@ -39,5 +39,5 @@ func TestAFileSaysWhatTheRunsOwnGateDecided(t *testing.T) {
 	withBaseline.contains("own gate made 6 retries, and its verdict was fail")
 	report.Verdict, report.ExtraCalls = gate.Fail, 6
 	withReport, _ := f.htmlFile(run, old, report)
-	withReport.contains("could be chance", "The gate also had its retries").lacks("own gate")
+	withReport.contains("could be chance", "it can be sure where this table is not").lacks("own gate")
 }

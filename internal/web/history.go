@@ -167,6 +167,10 @@ func sameSelection(a, b *eval.Run) bool {
 	return a.Setup.Selection() == b.Setup.Selection() && (a.Setup.Pick.IsZero() || a.Setup.DatasetHash == b.Setup.DatasetHash)
 }
 
+func sameVariant(a, b *eval.Run) bool {
+	return a.Variant == b.Variant && a.Setup.Model == b.Setup.Model
+}
+
 func isComplete(run *eval.Run) bool { return run.Status == eval.Complete }
 
 // setupChanges names the parts of the setup that differ. Charts mark each by its first letter, so those must be distinct.

@@ -139,7 +139,7 @@ func (s *site) handleEditLabel(r *http.Request, q *labelQueue) (*page, error) {
 	if r.PostForm.Has("delete") {
 		return back, s.Store.DeleteLabel(r.Context(), l.Label)
 	}
-	return back, s.saveLabel(r, q, l.Label, l.row)
+	return back, s.saveLabel(r, q, store.Label{Key: l.Key, Labeller: l.Labeller}, l.row)
 }
 
 // labelSource is a metric of a run, or a comparison, that can be labelled.
@@ -185,7 +185,7 @@ func (s *site) handleLabelSources(r *http.Request) (*page, error) {
 		if err != nil {
 			return nil, err
 		}
-		sources[i].Labels = len(labels)
+		sources[i].Labels = len(store.NewestLabels(labels))
 	}
 	return &page{template: "label sources", data: sources, Title: "Labelling", Section: "label"}, nil
 }

@@ -74,7 +74,7 @@ func TestLabellersGetTheirOwnOutputsAndShareEveryTenth(t *testing.T) {
 	if len(stored) != 40 || shared < 4 || shared > 7 {
 		t.Errorf("%d labels are stored, and %d outputs have two", len(stored), shared)
 	}
-	shown["lee"].contains("You fail", "20 by you", fmt.Sprintf("Between people 0.0%% of %d outputs", shared),
+	shown["lee"].contains("You fail", "20 by you", fmt.Sprintf("between people 0.0%% of %d outputs", shared),
 		fmt.Sprintf("of %d labels", 40-shared))
 }
 
@@ -90,6 +90,11 @@ func TestALabellerChangesAndDeletesOnlyTheirOwnLabels(t *testing.T) {
 	f.giveLabel(shown, "0") // from a page that was open all along
 	f.get(mine).contains("1 label, the newest first")
 	f.send(http.StatusNotFound, http.MethodPost, mine, formOf("key", key, "labeller", "kim", "delete", "1"))
+	f.get(at).contains("100.0% of 1 label")
+	f.labeller = "kim"
+	f.post(mine, "key", key, "labeller", "kim", "label", "1")
+	f.get(at).contains("judge 0.0% of 1 label") // The label that was saved last counts.
+	f.labeller = "lee"
 	f.post(mine, "key", key, "labeller", "lee", "delete", "1").contains("0 labels")
 
 	f.labeller = "+KIM+"

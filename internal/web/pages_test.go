@@ -101,7 +101,7 @@ func TestARunInProgressShowsTheCasesSoFar(t *testing.T) {
 	lock := testkit.Must(f.Store.Lock(t.Context(), "live"))
 	defer func() { testkit.Check(lock.Release()) }()
 	f.get("/").contains("running")
-	f.get(runURL("live")).contains("This run is running").listsIDs()
+	f.get(runURL("live")).contains("This run is in progress").listsIDs()
 	results := testkit.Must(f.Store.WriteResults(t.Context(), "live"))
 	var ids []string
 	for _, id := range []string{"a", "b"} {

@@ -99,7 +99,9 @@ func (s *site) handleProduction(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.SpentUSD = &spending.SpentUSD
+	if spending.SpentUSD > 0 { // A judge with no known price adds nothing, and is not free.
+		p.SpentUSD = &spending.SpentUSD
+	}
 	for _, d := range slices.Concat(p.Definitions, []eval.Definition{{Name: alert.LatencyMetric}}) {
 		if err := s.addProductionTrend(ctx, p, d, now); err != nil {
 			return nil, err

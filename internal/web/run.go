@@ -71,6 +71,9 @@ func (s *site) handleRun(r *http.Request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
+	if run.Status == eval.Running {
+		p.List.Notice = "Cases join this list in the dataset's order, so it may lack the last few that were done."
+	}
 	if p.State.Live() {
 		response.Update, response.Delay = requestURL(r).with(waitParameter, "").String(), liveDelay
 	}
@@ -118,11 +121,14 @@ func (s *site) addRunActions(ctx context.Context, p *runPage) error {
 }
 
 // runBefore returns the newest of the earlier runs that is complete and has all of a run's cases, or else the newest, or nil.
+// One of the same variant comes first.
 func runBefore(run *eval.Run, earlier []*eval.Run) *eval.Run {
 	if len(earlier) == 0 {
 		return nil
 	}
-	return earlier[max(0, slices.IndexFunc(earlier, func(other *eval.Run) bool { return covers(other, run) }))]
+	covering := slices.IndexFunc(earlier, func(other *eval.Run) bool { return covers(other, run) })
+	alike := slices.IndexFunc(earlier, func(other *eval.Run) bool { return covers(other, run) && sameVariant(other, run) })
+	return earlier[max(0, covering, alike)]
 }
 
 func covers(earlier, run *eval.Run) bool {

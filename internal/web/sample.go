@@ -132,7 +132,7 @@ func (s *site) fillCaseForm(r *http.Request, p *samplePage) error {
 	case r.Method != http.MethodPost:
 		return nil
 	case !isNew:
-		return fmt.Errorf("%s already has a case with this input", s.Suite.Dataset)
+		return fmt.Errorf("%s already has a case with this input; to change its answer, edit that file", s.Suite.Dataset)
 	}
 	for _, field := range p.Asked {
 		if field.Value != "" && field.Value != eval.Text(row[field.Name]) {

@@ -21,15 +21,18 @@ type trend struct {
 }
 
 // addTrends charts the complete runs over the whole dataset or, if there is none, those with the newest one's selection.
+// It leaves out variants, unless there is nothing else.
 // It spaces them evenly, because on a time axis ten runs in one day would overlap.
 func (h *historyPage) addTrends() {
 	runs := slices.DeleteFunc(slices.Clone(h.Runs), func(p historyRun) bool { return !isComplete(p.Run) })
 	if len(runs) == 0 {
 		return
 	}
-	model := runs[max(slices.IndexFunc(runs, func(p historyRun) bool { return !p.Setup.Partial() }), 0)].Run
+	full := slices.IndexFunc(runs, func(p historyRun) bool { return !p.Setup.Partial() })
+	own := slices.IndexFunc(runs, func(p historyRun) bool { return !p.Setup.Partial() && sameVariant(p.Run, &eval.Run{}) })
+	model := runs[max(full, own, 0)].Run
 	complete := len(runs)
-	runs = slices.DeleteFunc(runs, func(p historyRun) bool { return !sameSelection(p.Run, model) })
+	runs = slices.DeleteFunc(runs, func(p historyRun) bool { return !sameSelection(p.Run, model) || !sameVariant(p.Run, model) })
 	h.Charted, h.Uncharted = model.Setup.Selection(), complete-len(runs)
 	slices.Reverse(runs)
 	newest := runs[len(runs)-1]

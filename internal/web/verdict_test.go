@@ -124,7 +124,7 @@ func TestAPartialRunNeverPassesForAFullOne(t *testing.T) {
 	picked := partial(func(s *eval.Setup) { s.Pick.Cases = []string{"c0"} })
 	f.saveGateReport(full, picked)
 	f.get(runURL(picked.ID)).contains("This is a partial run (--case c0)", "passed on the 1 case of this partial run", "3 not run")
-	history := f.get("/").contains("--case c0 partial pass", "Not plotted: 2 partial runs").lacks("new dataset")
+	history := f.get("/").contains("--case c0 partial pass", "Not plotted: 2 runs").lacks("new dataset")
 	testkit.Equal(t, "the chart", history.findAll(`aria-label="(exact_match over[^"]*)"`), []string{"exact_match over 1 run, now 0.250"})
 	f.get(diffURL(full.ID, picked.ID)).contains("is partial (--case c0)").lacks("removed").listsIDs("c0")
 	f.get(diffURL(limited.ID, full.ID)).contains("is partial (--limit 1)").lacks("added")

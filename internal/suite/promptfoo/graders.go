@@ -3,6 +3,7 @@ package promptfoo
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -12,8 +13,10 @@ import (
 // names no grader.
 func (a assertion) graderFor(role string) (provider, error) {
 	n := a.resolveRefs(cmp.Or(a.node.Get("provider"), a.test.option("provider")))
-	if n.Get("text") != nil || n.Get("embedding") != nil {
+	if n.Get(role) != nil || n.Get("id") == nil && cmp.Or(n.Get("text"), n.Get("embedding")) != nil {
 		n = n.Get(role)
+	} else if n.Get("id") != nil {
+		n = keysOf(n, slices.DeleteFunc(n.Keys(), func(key string) bool { return key == "embedding" })...)
 	}
 	if !isSet(n) {
 		return provider{}, nil
@@ -60,7 +63,8 @@ func (a assertion) convertJudge() (object, error) {
 	a.noteDifference(a.node.Position,
 		"%s uses the prompt of assay's %s, so a borderline case may get another verdict", a.kind, check.get("type"))
 	if grader.model == "" {
-		a.noteDifference(a.node.Position, `no grader is named, so assay's default judge is used; set "judge_model" in the suite`)
+		a.noteDifference(a.node.Position,
+			`no grader is named, so assay's default judge, a Claude model, reads the outputs; set "judge_model" in the suite`)
 	}
 	if a.node.Get("provider") == nil && a.test.option("provider") == a.grader {
 		a.judgeModel, grader.model = grader.model, ""

@@ -31,7 +31,7 @@ type Note struct {
 func (n Note) String() string {
 	text := n.Position.String() + ": " + n.Text
 	if n.MorePlaces > 0 {
-		text += fmt.Sprintf(" (and in %d more places)", n.MorePlaces)
+		text += " (and in " + eval.Count(n.MorePlaces, "more place") + ")"
 	}
 	return text
 }
@@ -194,6 +194,7 @@ var harmlessKeys = map[string]string{
 	"delay":              "assay learns each rate limit, or takes requests_per_minute",
 	"maxRetries":         "assay has its own rules for retries",
 	"apiVersion":         "assay calls the version that needs none",
+	"expressMode":        "assay uses Vertex AI's API key whenever one is set",
 	"stream":             `set "stream" under "providers"`,
 }
 

@@ -110,6 +110,19 @@ func TestWhatIsWritten(t *testing.T) {
 			providers("{id: 'azure:chat:mine', config: {apiHost: acme.openai.azure.com}}"), "[model,providers.server]",
 			`["server/mine",{"api":"openai","base_url":"https://acme.openai.azure.com/openai/v1","api_key_env":"AZURE_API_KEY"}]`,
 		},
+		"a provider with its own prompt": {
+			"prompts: [{raw: a, label: one}, {raw: b, label: two}]\nproviders: [{id: echo, prompts: [two]}, {id: 'ollama:m', prompts: [one]}]",
+			"[prompt,variants]", `["b",{"m.one":{"model":"ollama/m","prompt":"a"}}]`,
+		},
+		"a grader beside its embedder": {
+			baseConfig + "defaultTest: {options: {provider: {id: 'mistral:a', embedding: 'mistral:embedding:b'}}, " +
+				"assert: [{type: llm-rubric, value: a}, {type: similar, value: a}]}",
+			"[judge_model,cases.0.checks.1.model]", `["mistral/a","mistral/b"]`,
+		},
+		"a strict schema": {
+			providers("{id: 'openai:responses:gpt-5', config: {response_format: {type: json_schema, name: a, schema: {}}}}"),
+			"params.response_format.json_schema", `{"name":"a","schema":{},"strict":true}`,
+		},
 		"a provider's own tool": {
 			providers("{id: 'openai:responses:gpt-5', config: {tools: [{type: web_search}], reasoning: {effort: low}}}"),
 			"[params,providers]",

@@ -15,7 +15,7 @@ import (
 // paramKeys are the keys of a provider's config that are sent with each call as they are.
 var paramKeys = strings.Fields(`temperature max_tokens max_completion_tokens max_output_tokens top_p top_k min_p seed stop stop_sequences
 	presence_penalty frequency_penalty repetition_penalty logit_bias logprobs top_logprobs
-	reasoning_effort reasoning_format verbosity thinking
+	reasoning_effort reasoning_format include_reasoning verbosity thinking
 	tool_choice parallel_tool_calls service_tier store user metadata prompt_cache_key prompt_cache_retention truncation include text
 	max_tool_calls output_config safe_prompt random_seed prompt_mode search_parameters search_domain_filter search_recency_filter
 	return_related_questions return_images web_search_options search_after_date_filter search_before_date_filter transforms route provider
@@ -26,6 +26,7 @@ var (
 	// renamedParams are sent under another name.
 	renamedParams = map[string]string{
 		"num_predict": "max_tokens", "max_gen_len": "max_tokens", "max_new_tokens": "max_tokens", "maxTokenCount": "max_tokens",
+		"tool_config": "toolConfig",
 	}
 	// paramGroups hold more parameters, and systemKeys a system prompt.
 	paramGroups = []string{"inferenceConfig", "interfaceConfig", "textGenerationConfig", "parameters"}
@@ -41,10 +42,13 @@ func (c *converter) convertConfig(p *provider, m model, config *yamltree.Node, r
 	}
 	for _, entry := range entriesOf(config) {
 		key, value := entry.Key, entry.Value
+		c.noteSchemaOrder(value)
 		switch {
 		case !isSet(value), slices.Contains(handledKeys, key):
 		case slices.Contains(paramKeys, key), renamedParams[key] != "":
-			p.params.set(cmp.Or(renamedParams[key], key), c.resolveNested(value))
+			if p.params.set(cmp.Or(renamedParams[key], key), c.resolveNested(value)); value.Get("tools") != nil {
+				c.noteToolFormat(value.Position)
+			}
 		case slices.Contains(paramGroups, key):
 			c.convertConfig(p, m, value, responses)
 		case key == "passthrough", key == "extra_body":
@@ -65,7 +69,7 @@ func (c *converter) convertConfig(p *provider, m model, config *yamltree.Node, r
 func (c *converter) convertOtherParam(p *provider, key string, value *yamltree.Node, responses bool) bool {
 	switch key {
 	case "response_format":
-		p.params.set(key, chatResponseFormat(c.resolveNested(value)))
+		p.params.set(key, chatResponseFormat(c.resolveNested(value), responses))
 	case "responseSchema":
 		schema := c.resolveNested(value)
 		if text, isText := schema.(string); isText {
@@ -100,6 +104,32 @@ func (c *converter) convertOtherParam(p *provider, key string, value *yamltree.N
 	return true
 }
 
+// noteSchemaOrder notes a schema whose properties assay sends in another order than they were written.
+func (c *converter) noteSchemaOrder(n *yamltree.Node) {
+	if isFile(n) && isData(n.Text) {
+		n = c.resolveRefs(n)
+	}
+	if n == nil {
+		return
+	}
+	var first []string
+	for _, name := range listOf(n.Get("required")) {
+		first = append(first, name.Text)
+	}
+	written := n.Get("properties").Keys()
+	others := slices.DeleteFunc(slices.Sorted(slices.Values(written)), func(name string) bool { return slices.Contains(first, name) })
+	if len(written) > 1 && !slices.Equal(written, append(first, others...)) {
+		c.noteDifference(n.Position, `a schema's properties are sent in the order of its "required" list, and then by name`)
+	}
+	inner := slices.Clone(n.Items)
+	for _, entry := range n.Entries {
+		inner = append(inner, entry.Value)
+	}
+	for _, one := range slices.DeleteFunc(inner, isFile) { // A file may name itself.
+		c.noteSchemaOrder(one)
+	}
+}
+
 // resolveNested returns a value in which each file:// of YAML or JSON is replaced by the file's content.
 func (c *converter) resolveNested(n *yamltree.Node) any {
 	if isFile(n) {
@@ -116,14 +146,21 @@ func (c *converter) resolveNested(n *yamltree.Node) any {
 }
 
 // chatResponseFormat writes a format of the Responses API, which has its schema at the top, as chat completions take it.
-func chatResponseFormat(format any) any {
+// For that API, promptfoo makes a schema strict by default.
+func chatResponseFormat(format any, responses bool) any {
 	flat, _ := format.(map[string]any)
-	if flat["type"] != "json_schema" || flat["schema"] == nil {
+	if flat["type"] != "json_schema" {
 		return format
 	}
 	inner := map[string]any{"name": "response_schema"}
+	if responses {
+		inner["strict"] = true
+	}
+	nested, _ := flat["json_schema"].(map[string]any)
 	maps.Copy(inner, flat)
+	maps.Copy(inner, nested)
 	delete(inner, "type")
+	delete(inner, "json_schema")
 	return object{{"type", "json_schema"}, {"json_schema", inner}}
 }
 
@@ -150,7 +187,7 @@ func (c *converter) addDefaultParams(p *provider, m model, pos problem.Position)
 	case m.isGemini(), m.vendor == "ollama", m.vendor == "litellm", reasoningModel().MatchString(m.name):
 		return
 	case m.isClaude():
-		if p.params.get("temperature") == nil {
+		if p.params.get("temperature") == nil && p.params.get("thinking") == nil {
 			c.noteDifference(pos, `promptfoo sends temperature 0 to the Claude models that take one; add it to "params" if this one does`)
 		}
 	default:

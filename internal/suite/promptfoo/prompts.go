@@ -68,7 +68,7 @@ func (c *converter) compatiblePrompts(all []prompt) (kept []prompt) {
 	for _, p := range all {
 		if len(kept) > 0 && (p.conversation != nil || kept[0].conversation != nil) {
 			c.noteOmitted(p.Position,
-				"this prompt is left out: a prompt of several turns goes into the cases, so it needs a config of its own")
+				"this prompt is left out: a prompt with several turns or an image goes into the cases, so it needs a config of its own")
 			continue
 		}
 		if p.conversation != nil && !p.usesHistory() {

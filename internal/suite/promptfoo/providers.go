@@ -20,6 +20,16 @@ type provider struct {
 	system string
 	// transforms rewrite each of its outputs, in turn.
 	transforms []any
+	// prompts has the labels of the only prompts that it runs with, or is nil.
+	prompts []string
+}
+
+// takes reports whether the provider runs with a prompt. A label also names the group LABEL:…, and may end in *.
+func (p provider) takes(q prompt) bool {
+	return p.prompts == nil || slices.ContainsFunc(p.prompts, func(label string) bool {
+		start, wildcard := strings.CutSuffix(label, "*")
+		return q.label == label || strings.HasPrefix(q.label, label+":") || wildcard && strings.HasPrefix(q.label, start)
+	})
 }
 
 func (c *converter) convertProviders(n *yamltree.Node) (providers []provider) {
@@ -56,7 +66,7 @@ func providerID(n *yamltree.Node) (id string, options *yamltree.Node) {
 func (c *converter) convertProvider(n *yamltree.Node, underTest bool) (p provider, ok bool) {
 	id, options := providerID(n)
 	if options.Kind == yamltree.Map {
-		c.noteUnknownKeys(options, "the provider's ", "id", "label", "config", "transform")
+		c.noteUnknownKeys(options, "the provider's ", "id", "label", "config", "transform", "prompts")
 	}
 	config := c.resolveRefs(options.Get("config"))
 	if convert := c.applicationConverter(id); underTest && convert != nil {
@@ -66,6 +76,9 @@ func (c *converter) convertProvider(n *yamltree.Node, underTest bool) (p provide
 			`or your own code as "target"`, eval.Quote(id))
 	}
 	p.label = cmp.Or(textOf(options.Get("label")), p.label)
+	for _, label := range listOf(options.Get("prompts")) {
+		p.prompts = append(p.prompts, label.Text)
+	}
 	if written := options.Get("transform"); ok && isSet(written) {
 		transform, err := c.convertTransform(written)
 		if err != nil {

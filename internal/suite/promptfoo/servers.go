@@ -19,6 +19,7 @@ func (c *converter) serverName(m model, responses bool, config *yamltree.Node, p
 	url, key := cmp.Or(c.serverURL(m, config), m.url), cmp.Or(textOf(config.Get("apiKeyEnvar")), m.key)
 	if url != "" && key == "" && m.builtin == "azure" {
 		key = "AZURE_API_KEY"
+		c.noteDifference(pos, "this Azure server is sent AZURE_API_KEY; to log in with Entra ID, use the built-in azure/DEPLOYMENT")
 	}
 	switch written := config.Get("apiKey"); {
 	case envVariable().MatchString(textOf(written)):
@@ -50,7 +51,9 @@ func (c *converter) serverName(m model, responses bool, config *yamltree.Node, p
 // keysOf returns a map with only these keys of n.
 func keysOf(n *yamltree.Node, keys ...string) *yamltree.Node {
 	others := func(entry yamltree.Entry) bool { return !slices.Contains(keys, entry.Key) }
-	return &yamltree.Node{Kind: yamltree.Map, Entries: slices.DeleteFunc(slices.Clone(entriesOf(n)), others)}
+	kept := *cmp.Or(n, &yamltree.Node{})
+	kept.Kind, kept.Entries = yamltree.Map, slices.DeleteFunc(slices.Clone(kept.Entries), others)
+	return &kept
 }
 
 // cloudSettings converts a region and a project. One that promptfoo reads from the environment is left to the cloud's own variable.

@@ -24,6 +24,14 @@ func (c *converter) buildSuite(providers []provider, prompts []prompt, d *caseFi
 		d.rewriteTemplates(http.get("body"))
 		d.rewriteTemplates(http.get("query"))
 	}
+	for i, p := range providers {
+		if !slices.ContainsFunc(prompts, p.takes) {
+			c.noteOmitted(c.root.At("providers"), "no prompt has a label that the provider %s names, so it runs with them all", p.label)
+			providers[i].prompts = nil
+		}
+	}
+	at := slices.IndexFunc(prompts, providers[0].takes)
+	prompts[0], prompts[at] = prompts[at], prompts[0]
 	first := prompts[0].withSystemOf(providers[0])
 	own := append(providers[0].settings(), d.promptSettings(first)...)
 	if d.conversations {
@@ -46,7 +54,7 @@ func (c *converter) buildSuite(providers []provider, prompts []prompt, d *caseFi
 					changes.set("system_prompt", "")
 				}
 			}
-			if names != nil && c.withinLimit(q.Position) {
+			if names != nil && p.takes(q) && c.withinLimit(q.Position) {
 				name := variants.unusedKey(strings.Join(names, "."))
 				variants, result.Variants = append(variants, field{name, changes}), append(result.Variants, name)
 			}

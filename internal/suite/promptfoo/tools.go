@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/metric/structured"
+	"github.com/assay/assay/internal/problem"
 	"github.com/assay/assay/internal/yamltree"
 )
 
@@ -39,9 +40,13 @@ func (c *converter) convertTools(p *provider, m model, n *yamltree.Node) {
 		}
 	}
 	if len(p.tools) > 0 && (m.isClaude() || m.isGemini() || m.builtin == "bedrock" || m.kind == "responses") {
-		c.noteDifference(n.Position, "checks see this provider's tool calls in OpenAI's format, "+
-			"[{function: {name, arguments}}], where promptfoo shows its own")
+		c.noteToolFormat(n.Position)
 	}
+}
+
+func (c *converter) noteToolFormat(pos problem.Position) {
+	c.noteDifference(pos, "checks see this provider's tool calls in OpenAI's format, [{function: {name, arguments}}]; "+
+		"rewrite any script or transform that reads the provider's own, or it will fail a right answer")
 }
 
 func (c *converter) addTool(p *provider, function *yamltree.Node) {

@@ -21,6 +21,8 @@ type pipeline struct {
 	workflow
 	// Job starts the name of each job, and Install is the command that installs assay in Image.
 	Job, Image, Install string
+	// Bin, if set, is the folder in the project that Install builds assay into.
+	Bin string
 }
 
 // planPipeline is planWorkflow for GitLab. If the repository has a pipeline of its own, the jobs go in a file for it to include.
@@ -35,6 +37,9 @@ func planPipeline(ctx context.Context, dir string, source version.Source) (file 
 	p.Image, p.Install = "python:3.13", "pip install assay-eval=="+strings.TrimPrefix(source.Tag, "v")
 	if source.Tag == "" {
 		p.Image, p.Install = "golang:1.26", "go install "+version.Module+"/cmd/assay@"+cmp.Or(source.Commit, "main")
+		if source.Commit != "" { // The store's cache then keeps the binary too.
+			p.Bin = ".assay/bin-" + source.Commit
+		}
 		file.notesIfNew = []string{noteOnPin(source.Commit)}
 	}
 	existing, err := os.ReadFile(filepath.Join(root, mainPipeline))

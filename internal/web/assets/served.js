@@ -8,6 +8,15 @@ addEventListener("submit", (event) => {
   else sentAt = performance.now();
 });
 
+// Moving the list would take the focus from its search box, so everything else moves.
+function replaceAroundList(main, next) {
+  const list = main.querySelector("#list"), parts = [...next.querySelector(".stack").children];
+  const at = parts.findIndex((part) => part.id === "list");
+  for (const part of [...list.parentElement.children]) if (part !== list) part.remove();
+  list.before(...parts.slice(0, at));
+  list.after(...parts.slice(at + 1));
+}
+
 // While the page has data-update, its content is replaced with that of this address. What the reader is using is left alone.
 async function update() {
   const main = document.querySelector("main");
@@ -18,7 +27,10 @@ async function update() {
     const response = await fetch(address);
     if (response.redirected) return location.reload(); // to sign in
     const next = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-    if (main.querySelector("input:focus, select:focus") || !getSelection().isCollapsed) main.dataset.delay = 1;
+    const inUse = [...main.querySelectorAll("#list input, #list select")].some((e) => e.matches(":focus") || e.value !== (e.defaultValue ?? e.value));
+    const checked = [...main.querySelectorAll("[type=radio]:checked")].some((e) => !e.defaultChecked);
+    if (checked || !getSelection().isCollapsed) main.dataset.delay = 1;
+    else if (inUse && next.querySelector("#list")) replaceAroundList(main, next);
     else main.replaceWith(next);
   } catch {
     main.dataset.delay = 5; // The server may be restarting.

@@ -31,7 +31,7 @@ func UserValue(value any) any {
 	case nil, string, bool, int:
 		return value
 	}
-	return Raw(eval.Text(value))
+	return Raw(eval.Text(withOrderedProperties(value)))
 }
 
 // Merge adds a user's params to body. Where both have an object under one name

@@ -17,6 +17,9 @@
     paths: [{%quote (.Path ".assay")%}]
     when: always
   before_script:
+{%- with .Bin%}
+    - export GOBIN="$PWD/$ASSAY_FOLDER/{%.%}" && PATH="$GOBIN:$PATH"
+{%- end%}
     - command -v assay >/dev/null || {%.Install%}
     # If a suite calls your own application, install its dependencies here.
     - |
