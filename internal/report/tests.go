@@ -11,16 +11,19 @@ import (
 // A test fails only if the gate did, so a regression that was accepted is skipped.
 func (v View) Tests(mustPass []string) (tests []gate.Test) {
 	var ofMustPass gate.Outcome
+	// Of several rules on one value, the test has the result of the one that comes last in this order.
+	order, worst := []gate.Verdict{gate.Skipped, gate.Pass, gate.Inconclusive, gate.Fail}, map[string]int{}
 	for _, o := range v.Gate.Rules {
-		test := v.ruleAsTest(o)
+		test, rank := v.ruleAsTest(o), slices.Index(order, o.Verdict)
 		if o.Metric == gate.MustPass {
 			ofMustPass = o
 		}
 		if i := slices.IndexFunc(tests, func(t gate.Test) bool { return t.Name == test.Name }); i < 0 {
 			tests = append(tests, test)
-		} else {
-			tests[i] = joinTests(tests[i], test)
+		} else if tests[i].Text += "\n" + test.Text; rank > worst[test.Name] {
+			tests[i].Result = test.Result
 		}
+		worst[test.Name] = max(worst[test.Name], rank)
 	}
 	for _, id := range mustPass {
 		test := gate.Test{Name: gate.CaseTestName(id), Result: gate.Pass}
@@ -65,12 +68,4 @@ func (v View) describeCases(ids []string) string {
 		}
 	}
 	return page.Text()
-}
-
-// joinTests makes one test of two rules on the same value. It is skipped only if both are.
-func joinTests(a, b gate.Test) gate.Test {
-	if a.Text += "\n" + b.Text; b.Result == gate.Fail || a.Result == gate.Skipped {
-		a.Result = b.Result
-	}
-	return a
 }

@@ -53,7 +53,8 @@ func TestKindsInText(t *testing.T) {
 		"a brace too many":  {question, nil, `{"a": 1}}`, detect.InvalidJSON},
 		"JSON after words":  {question, nil, `Here is the JSON: {"a": }`, detect.InvalidJSON},
 		"numbered attempts": {
-			question, nil, "Try 1: let me check that again. Try 2: let me check that again. Try 3: let me check that again.", detect.Repeating,
+			question, nil, "Try 1: let me check that again. Try 2: let me check that again. Try 3: let me check that again.",
+			detect.Repeating,
 		},
 		"a mark held down":  {question, nil, "It is" + strings.Repeat("!", 400), detect.Repeating},
 		"a policy":          {question, nil, "This request violates our usage policy.", detect.Refused},

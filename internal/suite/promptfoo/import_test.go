@@ -111,7 +111,8 @@ func TestWhatIsWritten(t *testing.T) {
 			`["server/mine",{"api":"openai","base_url":"https://acme.openai.azure.com/openai/v1","api_key_env":"AZURE_API_KEY"}]`,
 		},
 		"a provider with its own prompt": {
-			"prompts: [{raw: a, label: one}, {raw: b, label: two}]\nproviders: [{id: echo, prompts: [two]}, {id: 'ollama:m', prompts: [one]}]",
+			"prompts: [{raw: a, label: one}, {raw: b, label: two}]\n" +
+				"providers: [{id: echo, prompts: [two]}, {id: 'ollama:m', prompts: [one]}]",
 			"[prompt,variants]", `["b",{"m.one":{"model":"ollama/m","prompt":"a"}}]`,
 		},
 		"a grader beside its embedder": {
