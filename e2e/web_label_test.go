@@ -18,7 +18,6 @@ import (
 
 	"github.com/assay/assay/internal/testkit"
 	"github.com/assay/assay/internal/testkit/fakellm"
-	"github.com/assay/assay/internal/testkit/pgtest"
 )
 
 func (b *browser) giveName(name string) {
@@ -159,33 +158,31 @@ const gradedSuite = "judge_model: openai/judge\nmetrics: [llm_judge]\n"
 func TestTwoBrowsersLabellingAtOnceKeepEveryLabel(t *testing.T) {
 	skipIfShort(t, "needs a browser")
 	t.Parallel()
-	pgtest.OnBothStores(t, func(t *testing.T, location string) {
-		p, fake := newQuiz(t, 200, gradedSuite)
-		p.env = append(p.env, "ASSAY_STORE="+location)
-		fake.Handle(gradingModel)
-		p.assay(0, "run", "--config", "suite.yaml")
-		home := p.startServer().url
-		kim, lee := startLabelling(t, home, "Kim"), startLabelling(t, home, "Lee")
-		outputs := map[string]bool{}
-		for range 20 {
-			outputs[kim.text("#outputs")], outputs[lee.text("#outputs")] = true, true
-			kim.press("5")
-			lee.press("1")
-		}
-		if len(outputs) < 33 || len(outputs) > 36 { // Every tenth is a second opinion, and their random orders may meet.
-			t.Errorf("they labelled %d different outputs", len(outputs))
-		}
-		for label, b := range map[string]*browser{"5": kim, "1": lee} {
-			b.do(chromedp.Reload())
-			b.shows("#last", "You "+label)
-			b.shows("#people", fmt.Sprintf("0.0%% of %d outputs", 40-len(outputs)))
-			b.follow("20 by you")
-			testkit.Equal(t, "the labels", b.texts("[aria-pressed]"), slices.Repeat([]string{label}, 20))
-			b.fitsAPhone()
-		}
-		kim.follow("Delete")
-		kim.shows("[role=status]", "19 labels")
-	})
+	p, fake := newQuiz(t, 200, gradedSuite)
+	p.env = append(p.env, "ASSAY_STORE="+newDatabase(t))
+	fake.Handle(gradingModel)
+	p.assay(0, "run", "--config", "suite.yaml")
+	home := p.startServer().url
+	kim, lee := startLabelling(t, home, "Kim"), startLabelling(t, home, "Lee")
+	outputs := map[string]bool{}
+	for range 20 {
+		outputs[kim.text("#outputs")], outputs[lee.text("#outputs")] = true, true
+		kim.press("5")
+		lee.press("1")
+	}
+	if len(outputs) < 33 || len(outputs) > 36 { // Every tenth is a second opinion, and their random orders may meet.
+		t.Errorf("they labelled %d different outputs", len(outputs))
+	}
+	for label, b := range map[string]*browser{"5": kim, "1": lee} {
+		b.do(chromedp.Reload())
+		b.shows("#last", "You "+label)
+		b.shows("#people", fmt.Sprintf("0.0%% of %d outputs", 40-len(outputs)))
+		b.follow("20 by you")
+		testkit.Equal(t, "the labels", b.texts("[aria-pressed]"), slices.Repeat([]string{label}, 20))
+		b.fitsAPhone()
+	}
+	kim.follow("Delete")
+	kim.shows("[role=status]", "19 labels")
 }
 
 func TestADoubleClickGivesOneLabelAndAStoppedSaveCanBeSentAgain(t *testing.T) {

@@ -37,7 +37,9 @@ def wheel_version() -> str:
 
 def platform() -> str:
     """Returns the platform to package for, in Go's words, such as linux_amd64."""
-    found = os.environ.get("ASSAY_BUILD_PLATFORM") or "_".join(output_of("go", "env", "GOOS", "GOARCH").split())
+    found = os.environ.get("ASSAY_BUILD_PLATFORM") or "_".join(
+        output_of("go", "env", "GOOS", "GOARCH").split()
+    )
     if not found:
         raise SystemExit("building assay from source takes Go 1.21 or later on PATH, and a wheel takes none")
     return found

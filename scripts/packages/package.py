@@ -79,7 +79,13 @@ def write_npm_tarballs(program: Path, folder: Path, released: bool) -> None:
     # What is not released has no packages in a registry to depend on, so it carries its one binary.
     dependencies = dict.fromkeys(names if released else [own], binary.version())
     bundled = [] if released else [own]
-    pack(folder, name=NAME, bin={"assay": "assay.cjs"}, optionalDependencies=dependencies, bundleDependencies=bundled)
+    pack(
+        folder,
+        name=NAME,
+        bin={"assay": "assay.cjs"},
+        optionalDependencies=dependencies,
+        bundleDependencies=bundled,
+    )
 
 
 def write_checksums() -> None:

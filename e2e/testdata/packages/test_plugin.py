@@ -28,7 +28,9 @@ def answer(question: str):
 def project(pytester, monkeypatch):
     (pytester.path / "evals/configs").mkdir(parents=True)
     (pytester.path / "evals/configs/qa.yaml").write_text(SUITE)
-    cases = [{"id": f"c{i}", "input": str(i), "expected": "yes", "must_pass": i in (0, 19)} for i in range(20)]
+    cases = [
+        {"id": f"c{i}", "input": str(i), "expected": "yes", "must_pass": i in (0, 19)} for i in range(20)
+    ]
     (pytester.path / "evals/cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))
     pytester.makepyfile(app=APP % 0)
     with monkeypatch.context() as activated:
@@ -54,7 +56,9 @@ def test_a_regression_fails_with_the_gates_explanation(project):
     result = project.runpytest_subprocess()
     result.assert_outcomes(passed=2, failed=2)
     result.stdout.fnmatch_lines(["*qa: exact_match*", "Fell by 0.4*", "*qa: must_pass[[]c0]*", "*after*no"])
-    project.runpytest_subprocess("--assay-args=--accept 'a cheaper model'").assert_outcomes(passed=2, skipped=2)
+    project.runpytest_subprocess("--assay-args=--accept 'a cheaper model'").assert_outcomes(
+        passed=2, skipped=2
+    )
 
 
 def test_a_suite_that_cannot_run_never_passes(project):

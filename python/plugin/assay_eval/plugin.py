@@ -97,7 +97,9 @@ class Check(pytest.Item):
         printed = done.stdout + done.stderr
         test = tests.get(self.name)
         if test is None or (done.returncode != 0 and all(t["result"] != "fail" for t in tests.values())):
-            pytest.fail(f"assay exited with {done.returncode}, and gave no verdict on this:\n{printed}", False)
+            pytest.fail(
+                f"assay exited with {done.returncode}, and gave no verdict on this:\n{printed}", False
+            )
         if test["result"] == "skipped":
             pytest.skip(test["text"])
         if test["result"] == "fail":
