@@ -48,7 +48,7 @@ cp testdata/capitals.* "$scratch/gomodule"
   ASSAY_RECORD=1 go test -count=1 .
   go test -count=1 .
   if FORGET=Norway go test -count=1 . >printed; then exit 1; fi
-  grep -F -- '--- FAIL: TestCapitals/must_pass[no]' printed
+  grep -qF -- '--- FAIL: TestCapitals/must_pass[no]' printed
 )
 
 # From here on, PATH has no Go.
