@@ -70,6 +70,7 @@ func TestTheActionDownloadsTheReleaseOfItsTag(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "v1.2.5") {
 			w.WriteHeader(http.StatusForbidden)
+			return
 		}
 		files.ServeHTTP(w, r)
 	}))

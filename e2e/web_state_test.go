@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -44,14 +45,16 @@ func TestALiveRunsPageFollowsItAndAKilledOneCanBeFinished(t *testing.T) {
 	skipIfShort(t, "needs a browser")
 	t.Parallel()
 	p, fake := newQuiz(t, 200, "metrics: [exact_match]\n")
-	begin, answer := make(chan struct{}), stallsAfter(90, wrongBelow(0))
-	fake.Handle(func(c fakellm.Call) fakellm.Reply { <-begin; return answer(c) })
+	begun, begin := context.WithCancel(t.Context())
+	defer begin() // Otherwise a test that is skipped would leave the calls waiting.
+	answer := stallsAfter(90, wrongBelow(0))
+	fake.Handle(func(c fakellm.Call) fakellm.Reply { <-begun.Done(); return answer(c) })
 	server := p.startServer()
 	run := p.startDaemon(p.command("run", "--config", "suite.yaml"))
 	at, b := server.newestRun(0), newBrowser(t, server.url)
 	b.open(at)
 	b.shows("main", "running", "0 of 200 samples")
-	close(begin)
+	begin()
 	b.awaits("#state", "90 of 200 samples, with $0.0")
 	b.awaits("#list tbody", "c0")
 	server.page("/").says("running", "90 of 200 samples").omits("0 cases")
