@@ -6,11 +6,9 @@
 package assay
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/gate"
@@ -48,7 +46,7 @@ func Load(path string, options Options) (*Suite, error) {
 		return nil, err
 	}
 	s := &Suite{path: path, options: options, app: &app.App{
-		StoreLocation: cmp.Or(options.Store, os.Getenv("ASSAY_STORE"), store.DefaultLocation),
+		StoreLocation: store.Locate(options.Store),
 		Dial:          provider.Dial, Version: version.OfBuild(), CodeOutput: io.Discard, Extensions: extensions,
 	}}
 	if _, err := s.app.ListTests(path, runner.Options{}); err != nil {

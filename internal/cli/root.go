@@ -47,7 +47,7 @@ func (c *console) execute(ctx context.Context, args []string) int {
 				c.app.GlobalFlags = append(c.app.GlobalFlags, "--"+name, flag.Value.String())
 			}
 		}
-		c.app.StoreLocation = cmp.Or(c.app.StoreLocation, os.Getenv("ASSAY_STORE"), store.DefaultLocation)
+		c.app.StoreLocation = store.Locate(c.app.StoreLocation)
 		return c.checkRepeatedFlags(cmd, args)
 	}
 	root.SetArgs(args)

@@ -83,8 +83,9 @@ func (in InputSet) AddSample(s *Sample, suiteHasSystemPrompt bool) bool {
 
 // Add adds an input, and reports whether it is new. It ignores the differences that assay dataset check does.
 func (in InputSet) Add(input any) bool {
-	isNew := !in[inputKey(input)]
-	in[inputKey(input)] = true
+	key := inputKey(input)
+	isNew := !in[key]
+	in[key] = true
 	return isNew
 }
 
@@ -92,9 +93,10 @@ func inputKey(input any) string { return eval.Fingerprint(dataset.NormalizeText(
 
 // HasSample reports whether the set has the sample's input, with or without its system turns.
 func (in InputSet) HasSample(s Sample) bool {
-	whole := in[inputKey(s.CaseFields()["input"])]
-	if n := eval.LeadingSystemTurns(s.Input); n > 0 {
+	has := in[inputKey(s.CaseFields()["input"])]
+	if n := eval.LeadingSystemTurns(s.Input); !has && n > 0 {
 		s.Input = s.Input.([]any)[n:]
+		has = in[inputKey(s.CaseFields()["input"])]
 	}
-	return whole || in[inputKey(s.CaseFields()["input"])]
+	return has
 }

@@ -5,6 +5,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -19,6 +20,9 @@ import (
 
 // DefaultLocation is the store that is used when none is named.
 const DefaultLocation = ".assay/assay.db"
+
+// Locate returns the store to use: the one that is named, or else ASSAY_STORE, or else DefaultLocation.
+func Locate(named string) string { return cmp.Or(named, os.Getenv("ASSAY_STORE"), DefaultLocation) }
 
 // ErrNotFound is wrapped by the error of a look-up that matches nothing.
 var ErrNotFound = errors.New("not found")
