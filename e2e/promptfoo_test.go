@@ -90,7 +90,7 @@ func requests(calls []fakellm.Call) (all []string) {
 	for _, c := range calls {
 		if c.Model != "grader" && c.Embed == nil {
 			all = append(all, fmt.Sprintf("%s, max %d, temperature %s, top_p %s, user %s, tools %s, format %s: %q %q %s",
-				c.Model, c.MaxTokens, c.Temperature(), c.Body.Get("top_p"), c.Body.Get("user"), c.Body.Get("tools.#.function.name"),
+				c.Model, c.MaxTokens, c.Temperature(), c.Body.Get("top_p"), c.Body.Get("user").Raw, c.Body.Get("tools.#.function.name"),
 				c.Body.Get("response_format.type"), c.System, eval.Transcript(c.Messages),
 				c.Body.Get("messages.#.content.#.image_url.url|@flatten")))
 		}
@@ -129,6 +129,8 @@ func TestImportAgreesWithPromptfoo(t *testing.T) {
 		"transforms":   {""},
 		"structured":   {"", "plain"},
 		"service":      {""},
+		"chat":         {""},
+		"parameters":   {"", "plain", "shouter", "shouter.plain"},
 		"tools":        {""},
 		"vision":       {""},
 		"graded":       {""},
@@ -167,6 +169,45 @@ func TestAnImportedConversationAgreesWithPromptfoo(t *testing.T) {
 	p.want("theirs.json", "results.results.#.success|@ugly", "[true,true,true,false]")
 	p.want("ours.json", "per_case_results.#.scores.checks|@ugly", "[1,0]",
 		"per_case_results.#.notes.checks.details.turn_checks.#.passed|@flatten|@ugly", "[true,true,true,false]")
+}
+
+// promptfoo's simulated user runs on its makers' servers, so there is nothing here to compare with.
+func TestAnImportedSimulatedUserTalksToTheModel(t *testing.T) {
+	t.Parallel()
+	fake := fakellm.New(t, func(c fakellm.Call) fakellm.Reply {
+		if strings.Contains(c.System, "You want order 7.") {
+			return fakellm.Reply{Text: []string{"Hello.", "Order 7. [DONE]"}[len(c.Messages)/2]}
+		}
+		return fakellm.Reply{Text: c.System + " heard " + c.Prompt()}
+	})
+	p := newProject(t, fake.Env()...)
+	p.write("promptfooconfig.yaml", `prompts: ["{{ scenario }}"]
+providers: ["openai:shop"]
+defaultTest: {provider: {id: "promptfoo:simulated-user", config: {maxTurns: 3}}}
+tests:
+  - vars: {scenario: Shop, instructions: You want order 7.}
+    assert:
+      - type: equals
+        value: "User: Hello.\n---\nAssistant: Shop heard Hello.\n---\nUser: Order 7.\n---\nAssistant: Shop heard Order 7."
+  - {vars: {scenario: Shop, instructions: You want order 7.}, assert: [{type: contains, value: refund}]}
+`)
+	p.assay(0, "import", "promptfoo", "promptfooconfig.yaml", "--output", "suite.yaml").omits("Not carried over")
+	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
+	p.want("run.json", "per_case_results.#.scores.checks|@ugly", "[1,0]")
+}
+
+func TestAnImportedFunctionsCallIsOneObject(t *testing.T) {
+	testkit.Program(t, "node")
+	t.Parallel()
+	p := newProject(t, fakellm.New(t, promptfooModels).Env()...)
+	p.write("promptfooconfig.yaml", `prompts: ["{{ q }}"]
+providers: [{id: "openai:echo", config: {functions: [{name: weather, parameters: {type: object}}]}}]
+defaultTest: {assert: [{type: is-valid-openai-function-call}, {type: javascript, value: "JSON.parse(output.arguments).city === 'Oslo'"}]}
+tests: [{vars: {q: 'Call: weather {"city": "Oslo"}'}}, {vars: {q: 'Call: weather {"city": "Lima"}'}}, {vars: {q: 'Say: Oslo'}}]
+`)
+	p.assay(0, "import", "promptfoo", "promptfooconfig.yaml", "--output", "suite.yaml").omits("Not carried over")
+	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
+	p.want("run.json", "per_case_results.#.scores.checks|@ugly", "[1,0,0]")
 }
 
 // samePasses compares the two tools' results case by case, and counts the passes.

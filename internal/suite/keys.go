@@ -38,7 +38,7 @@ type File struct {
 // defaults returns a suite with this name and every other key at its default.
 func defaults(name string) File {
 	return File{
-		Name: name, MaxConcurrency: 10, JudgeModel: "claude-opus-4-6", Cache: "judge", MaxErrorRate: 0.02,
+		Name: name, MaxConcurrency: 10, JudgeModel: DefaultJudge, Cache: "judge", MaxErrorRate: 0.02,
 		Online: Online{SampleRate: 0.05, Retention: eval.Duration(720 * time.Hour)},
 	}
 }
@@ -67,3 +67,6 @@ type InfluxDB struct {
 	Database string `json:"database,omitempty" doc:"The database to write to, in InfluxDB 1.x."`
 	TokenEnv string `json:"token_env,omitempty" doc:"The environment variable that holds the token. For InfluxDB 1.x it holds user:password."` //nolint:lll
 }
+
+// DefaultJudge is the judge_model of a suite that names none.
+const DefaultJudge = "claude-opus-4-6"

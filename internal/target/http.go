@@ -176,7 +176,13 @@ func (s *httpCaller) request(ctx context.Context, call Call, q renderedPrompt) (
 	if call.Session != nil {
 		values["input"] = c.Fields["input"] // the latest turn, where a template would be given the whole conversation
 	}
+	if s.Convention == eval.Promptfoo {
+		values["prompt"] = providerPrompt(c, q)
+	}
 	body, bodyErr := renderTemplates(s.body, c, values)
+	if s.Convention == eval.Promptfoo && s.encoding == asJSON {
+		body = withJSONParsed(body)
+	}
 	query, queryErr := renderTemplates(s.query, c, values)
 	headers, headerErr := renderTemplates(s.headerTemplates, c, values)
 	if err := errors.Join(bodyErr, queryErr, headerErr); err != nil {

@@ -31,7 +31,7 @@ func (s *httpCaller) parseTemplates(value any, report func(error)) any {
 		parsed, err := template.Parse(eval.Source{Text: text})
 		report(err)
 		t := &requestTemplate{Template: parsed, source: text}
-		if match := soleVariable().FindStringSubmatch(text); match != nil {
+		if match := soleVariable().FindStringSubmatch(text); match != nil && s.Convention != eval.Promptfoo {
 			t.soleVariable = match[1]
 		}
 		s.templates = append(s.templates, t)
@@ -82,7 +82,8 @@ func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 func (s *httpCaller) checkAttachmentsSent(c *eval.Case) problem.List {
 	sends := func(t *requestTemplate) bool {
 		// A case's own field of either name overrides the one that assay provides.
-		return t.soleVariable == "input" || t.Uses("attachments") && !c.Has("attachments") || t.Uses("messages") && !c.Has("messages")
+		return t.soleVariable == "input" || t.Uses("attachments") && !c.Has("attachments") || t.Uses("messages") && !c.Has("messages") ||
+			t.Uses("prompt") && s.Convention == eval.Promptfoo
 	}
 	if c.Attachments() == nil || slices.ContainsFunc(s.templates, sends) {
 		return nil

@@ -2,6 +2,7 @@ package target
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 
 	"github.com/tidwall/gjson"
@@ -18,16 +19,32 @@ func (a *application) providerOptions() map[string]any {
 	return map[string]any{"id": cmp.Or(a.Python, a.Node, "exec"), "config": config}
 }
 
+// providerPrompt returns a prompt as promptfoo gives it to a provider: a chat is its messages, as JSON.
+func providerPrompt(c *eval.Case, q renderedPrompt) string {
+	messages := openAIMessages(q.messages)
+	switch {
+	case q.system != "":
+		return eval.Text(append([]any{map[string]any{"role": "system", "content": q.system}}, messages...))
+	case c.Messages != nil:
+		return eval.Text(messages)
+	}
+	return q.prompt
+}
+
+// withJSONParsed replaces each text of a request's body that is a JSON list or object with that value, as promptfoo does.
+func withJSONParsed(body any) any {
+	return eval.MapLeaves(body, func(leaf any) any {
+		if text, _ := leaf.(string); gjson.Parse(text).Type == gjson.JSON && gjson.Valid(text) {
+			return json.RawMessage(text)
+		}
+		return leaf
+	})
+}
+
 // providerArguments returns the prompt, the options and the context that promptfoo calls a provider with. A JavaScript
 // provider gets its options when it is constructed instead.
 func (a *application) providerArguments(call Call, q renderedPrompt, withOptions bool) []any {
-	prompt := q.prompt
-	if messages := openAIMessages(q.messages); q.system != "" {
-		prompt = eval.Text(append([]any{map[string]any{"role": "system", "content": q.system}}, messages...))
-	} else if call.Case.Messages != nil {
-		prompt = eval.Text(messages)
-	}
-	vars := eval.PromptfooVars(visibleFields(call.Case))
+	prompt, vars := providerPrompt(call.Case, q), eval.PromptfooVars(visibleFields(call.Case))
 	context := map[string]any{
 		"vars": vars, "prompt": map[string]any{"raw": prompt, "label": prompt}, "repeatIndex": call.Repeat,
 		"test": map[string]any{"vars": vars, "metadata": call.Case.Fields["metadata"]},

@@ -2,7 +2,7 @@ package composite
 
 import (
 	"context"
-	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -18,23 +18,29 @@ type step struct {
 }
 
 func (m *checks) buildSteps() error {
-	for i, entry := range slices.Concat([]any{m.ContextFrom}, m.Transform) {
-		key := "transform"
-		if i == 0 {
-			if key = "context_from"; entry == nil {
-				continue
-			}
+	if m.ContextFrom != nil {
+		if err := m.addStep("context_from", m.ContextFrom); err != nil {
+			return err
 		}
-		built, err := m.cachedMetric(entry, problem.Position{})
-		if err != nil {
-			return metric.WithKey(key, err)
-		}
-		if _, ok := built.Metric.(metric.Transformer); !ok {
-			return problem.AtKey(key, built.Type.Name+" cannot transform an output",
-				"write {type: python, code: …} or {type: node, code: …}")
-		}
-		m.steps = append(m.steps, step{built, i == 0})
 	}
+	for _, entry := range m.Transform {
+		if err := m.addStep("transform", entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addStep builds the step that the suite gives under key.
+func (m *checks) addStep(key string, entry any) error {
+	built, err := m.cachedMetric(entry, problem.Position{})
+	if err != nil {
+		return metric.WithKey(key, err)
+	}
+	if _, ok := built.Metric.(metric.Transformer); !ok {
+		return problem.AtKey(key, built.Type.Name+" cannot transform an output", "write {type: python, code: …} or {type: node, code: …}")
+	}
+	m.steps = append(m.steps, step{built, key == "context_from"})
 	return nil
 }
 
@@ -42,7 +48,7 @@ func (m *checks) buildSteps() error {
 func (m *checks) prepare(ctx context.Context, in *metric.Input) (*metric.Input, error) {
 	sample, own := *in.Sample, *in
 	if own.Sample = &sample; m.Convention == eval.Promptfoo {
-		showAsPromptfoo(&sample.Output)
+		showAsPromptfoo(in.Case, &sample.Output)
 	}
 	for _, s := range m.steps {
 		value, err := s.Metric.(metric.Transformer).Transform(ctx, &own)
@@ -65,9 +71,17 @@ func (m *checks) prepare(ctx context.Context, in *metric.Input) (*metric.Input, 
 }
 
 // showAsPromptfoo makes an output's text what promptfoo's assertions read: compact JSON for a value, and for a reply that calls
-// tools those calls, or the whole message if it has text too.
-func showAsPromptfoo(o *eval.Output) {
-	if len(o.ToolCalls) > 0 {
+// tools those calls, or the whole message if it has text too. For a simulated user it is the whole conversation.
+func showAsPromptfoo(c *eval.Case, o *eval.Output) {
+	if c.Has("scenario") && len(o.Trace) > 0 && o.Trace[len(o.Trace)-1].Turn > 0 {
+		var lines []string
+		for _, s := range o.Trace {
+			if speaker := map[string]string{"user": "User: ", "assistant": "Assistant: "}[s.Role]; speaker != "" && s.Text != "" {
+				lines = append(lines, speaker+s.Text)
+			}
+		}
+		o.Text, o.Structured, o.Trace = strings.Join(lines, "\n---\n"), false, nil
+	} else if len(o.ToolCalls) > 0 {
 		var calls []any
 		for _, call := range o.ToolCalls {
 			function := map[string]any{"name": call.Name, "arguments": gjson.ParseBytes(call.Arguments).String()}

@@ -31,6 +31,8 @@ func (c *converter) applicationConverter(id string) func(id string, config *yaml
 	return nil
 }
 
+func (p provider) isEcho() bool { return p.target != nil && p.target.get("convention") == nil }
+
 // programTarget completes the target of a program, which runs in the config's folder and is called as promptfoo calls it.
 func (c *converter) programTarget(how field, config *yamltree.Node) object {
 	target := object{how, {"convention", eval.Promptfoo}, {"dir", c.relativeToSuite(c.dir)}}
@@ -104,6 +106,7 @@ func (c *converter) convertService(id string, config *yamltree.Node, pos problem
 	if isSet(body) && envVariable().MatchString(body.JSON()) {
 		c.noteOmitted(config.At("body"), "a body cannot read the environment; write the value there, or send it in a header")
 	}
+	c.requests = append(c.requests, prompt{Position: pos, source: eval.Text([]any{body.Value(), config.Get("queryParams").Value()})})
 	p, http := provider{label: "http"}, object{
 		{"url", url}, {"method", method}, {"headers", c.convertHeaders(config.Get("headers"))},
 		{"query", config.Get("queryParams").Value()}, {"body", body.Value()},

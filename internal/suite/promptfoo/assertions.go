@@ -83,7 +83,9 @@ func (a assertion) convert() (check object, complete bool, err error) {
 		return object{{"type", "checks"}, {"of", inner}}, complete, nil
 	}
 	convert := a.converterForKind()
-	if convert == nil {
+	if a.kind == "select-best" {
+		return nil, false, errors.New("a run has one output for each case; rank the variants with assay compare")
+	} else if convert == nil {
 		return nil, false, errors.New("it has no equivalent in assay")
 	}
 	a.noteUnknownKeys(a.node, "the assertion's ", "type", "value", "threshold", "weight", "metric", "provider", "config",

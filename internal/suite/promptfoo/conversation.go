@@ -21,7 +21,8 @@ const systemField = "system_message"
 func turnOf(p prompt, vars map[string]any) (system, user string, ok bool) {
 	const asked, answered = "an earlier question", "an earlier answer"
 	vars = maps.Clone(vars)
-	vars[historyVariable] = []any{map[string]any{"input": asked, "output": answered}}
+	sent := []any{map[string]any{"role": "user", "content": asked}}
+	vars[historyVariable] = []any{map[string]any{"prompt": sent, "input": asked, "output": answered}}
 	messages, err := p.conversation(vars)
 	if len(messages) > 0 && messages[0].get("role") == "system" {
 		system, messages = eval.Text(messages[0].get("content")), messages[1:]
@@ -56,7 +57,7 @@ func (c *converter) writeConversations(d *caseFile, rows []row, prompts []prompt
 		c.writeCase(d, turns[0], c.conversationFields(d, p, turns), nil)
 	}
 	d.conversations = true
-	prompts[0] = prompt{system: new("{{ " + systemField + " }}")}
+	prompts[0] = prompt{label: p.label, config: p.config, system: new("{{ " + systemField + " }}")}
 	return true
 }
 
@@ -88,11 +89,11 @@ func (c *converter) conversationFields(d *caseFile, p prompt, rows []row) object
 			c.noteOmitted(r.Position, "this test's system message is left out, since a conversation keeps its first")
 		}
 		checks, whole := c.transformedChecks(r.test, vars)
-		if complete = complete && whole; len(checks) == 0 {
-			turns = append(turns, user)
-		} else {
-			turns = append(turns, object{{"user", user}, {"checks", checks}})
+		turn := object{{"user", user}} // A case whose first turn is written as a map needs no input.
+		if complete = complete && whole; len(checks) > 0 {
+			turn.set("checks", checks)
 		}
+		turns = append(turns, turn)
 		if r.description != "" {
 			notes = append(notes, r.description)
 		}

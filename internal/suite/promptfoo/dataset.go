@@ -37,6 +37,8 @@ type caseFile struct {
 	recorded, hasAffixes bool
 	// conversations means that each case has turns, and serial that some test must not run beside another.
 	conversations, serial bool
+	// userTurns is the most turns of a conversation with a simulated user, or 0 if there is no such user.
+	userTurns int
 	// nestedVars lists the variables that are under varsField.
 	nestedVars []string
 	// lists has each printed variable that is a list in some test.
@@ -55,10 +57,11 @@ func (c *converter) convertDataset(tests []test, prompts []prompt) *caseFile {
 	if c.writeConversations(d, rows, prompts) {
 		return d
 	}
+	c.simulateUser(d, rows, prompts)
 	d.recorded = len(rows) > 0
 	for _, r := range rows {
 		d.serial = d.serial || textOf(r.option("runSerially")) == "true"
-		for _, p := range prompts {
+		for _, p := range slices.Concat(prompts, c.requests) {
 			d.lists = slices.Compact(slices.Sorted(slices.Values(append(d.lists, c.printedLists(p, r)...))))
 		}
 		d.recorded = d.recorded && isSet(r.output)
@@ -68,7 +71,7 @@ func (c *converter) convertDataset(tests []test, prompts []prompt) *caseFile {
 				c.noteOmitted(affix.Position, "a prefix or suffix is left out of a prompt that is a list of messages")
 			}
 		}
-		d.findReservedNames(slices.Concat(r.vars, wanted), isConversation)
+		d.findReservedNames(slices.Concat(r.vars, wanted), isConversation || d.userTurns > 0)
 	}
 	templates := d.parseTemplates(prompts)
 	for _, r := range rows {
@@ -101,6 +104,9 @@ func (c *converter) expandRows(tests []test) (rows []row) {
 // the same in both tools, so they stay if they are text.
 func (d *caseFile) findReservedNames(vars object, isConversation bool) {
 	own := append(eval.KnownFields(), varsField, prefixField, suffixField, "metadata", "messages")
+	if d.userTurns > 0 {
+		own = append(own, "scenario", "turns")
+	}
 	for _, v := range vars {
 		_, isText := v.value.(string)
 		sameMeaning := isText && (v.key == "context" || v.key == "expected" || v.key == "input" && !isConversation)
@@ -123,7 +129,12 @@ func (c *converter) fillUnsetVars(r *row, values map[string]any, wanted object) 
 
 // caseFields returns the fields of a case in the order in which they are written.
 func (c *converter) caseFields(d *caseFile, r row, values map[string]any, prompts []prompt) object {
-	fields := object{{"id", r.id}, {"input", c.caseInput(r, values, prompts)}}
+	fields := object{{"id", r.id}}
+	if d.userTurns > 0 {
+		fields.set("scenario", c.scenario(r, values))
+	} else {
+		fields.set("input", c.caseInput(r, values, prompts))
+	}
 	var moved, metadata object
 	for _, v := range r.vars {
 		if slices.Contains(d.nestedVars, v.key) {

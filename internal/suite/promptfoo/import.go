@@ -84,6 +84,10 @@ type converter struct {
 	servers object
 	// usesResponses is set if no provider under test calls OpenAI through another API than Responses.
 	usesResponses bool
+	// hasApplication is set if a provider is no model. It can tell a list of one message from that message's text.
+	hasApplication bool
+	// requests holds the body and the query of each HTTP provider, which print variables as a prompt does.
+	requests []prompt
 	// tools has the functions of every provider.
 	tools []object
 	// grader is the provider that defaultTest names for judging, and judgeModel

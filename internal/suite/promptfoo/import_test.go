@@ -167,6 +167,21 @@ func TestWhatIsWritten(t *testing.T) {
 			"providers: [echo]\nprompts: ['{{ chat | dump }}']\ntests: [{vars: {chat: [{role: user, content: a}]}}]",
 			"[prompt,cases.0.input]", `[[{"role":"user","content":"a"}]]`,
 		},
+		"one message for an application": {
+			`prompts: ['[{"role": "user", "content": "a"}]']` + "\nproviders: [exec:./app]",
+			"[prompt,cases.0.input]", `[[{"role":"user","content":"a"}]]`,
+		},
+		"a history that is read from each earlier prompt": {
+			"providers: [openai:m]\ntests: [{vars: {q: a}}, {vars: {q: b}}]\n" +
+				`prompts: ['[{% for t in _conversation %}{"role": "user", "content": "{{ t.prompt[t.prompt.length - 1].content }}"}, ` +
+				`{"role": "assistant", "content": "{{ t.output }}"}, {% endfor %}{"role": "user", "content": "{{ q }}"}]']`,
+			"cases.#.turns", `[[{"user":"a"},{"user":"b"}]]`,
+		},
+		"a simulated user": {
+			baseConfig + "tests: [{provider: 'promptfoo:simulated-user', vars: {q: a, instructions: Be Kim.}}]",
+			"[prompt,system_prompt,conversation,cases.0.input,cases.0.scenario]",
+			`["Q: {{ q }}",{"max_turns":10,"user":{"model":"openai/gpt-4o-mini"}},"Be Kim."]`,
+		},
 		"a lost check marks its case": {
 			baseConfig + "tests: [{assert: [{type: moderation}]}, {assert: []}]", "cases.#.[tags,checks]", `[[["incomplete-import"]],[[]]]`,
 		},
@@ -183,17 +198,20 @@ func TestEverythingLeftOutIsNoted(t *testing.T) {
 		baseConfig + "redteam: {plugins: [pii]}": "3: redteam has no equivalent in assay",
 		baseConfig + "evaluateOptions:\n  repeat: 3": "4: evaluateOptions.repeat " +
 			"has no equivalent in assay; pass --repeats",
-		baseConfig + "tests:\n- vars: {q: a}\n- file://make.py:tests":         "5: the tests in make.py:tests are left out",
-		baseConfig + "tests:\n- {vars: {q: a}, provider: echo}":               "4: the test's provider has no equivalent in assay",
-		baseConfig + "tests:\n- options:\n    transform: context.metadata.a":  "5: the transform is left out",
-		"prompts: ['{{ _conversation | length }}']\nproviders: [echo]":        "1: _conversation is empty",
-		baseConfig + "tests:\n- vars:\n    q: file://a.png":                   "1: this prompt has an image's path",
-		"prompts: [a]\nproviders:\n- echo\n- {id: echo, transform: output.a}": `4: the provider "echo" is left out: its transform`,
-		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":                "5: this variable is left empty",
-		assert("{type: moderation}"):                                          `6: the assertion "moderation" is left out`,
-		assert("{type: contains}"):                                            `6: the assertion "contains" is left out: it has no value`,
-		assert("{type: context-faithfulness}"):                                `6: the assertion "context-faithfulness" is left out`,
-		assert("{type: llm-rubric, value: a, rubricPrompt: b}"):               "6: the assertion's rubricPrompt has no equivalent in assay",
+		baseConfig + "tests:\n- vars: {q: a}\n- file://make.py:tests":           "5: the tests in make.py:tests are left out",
+		baseConfig + "tests:\n- {vars: {q: a}, provider: echo}":                 "4: the test's provider has no equivalent in assay",
+		baseConfig + "tests:\n- options:\n    transform: context.metadata.a":    "5: the transform is left out",
+		"prompts: ['{{ _conversation | length }}']\nproviders: [echo]":          "1: _conversation is empty",
+		baseConfig + "tests:\n- vars:\n    q: file://a.png":                     "1: this prompt has an image's path",
+		"prompts: [a]\nproviders:\n- echo\n- {id: echo, transform: output.a}":   `4: the provider "echo" is left out: its transform`,
+		baseConfig + "tests:\n- vars:\n    q: file://scan.pdf":                  "5: this variable is left empty",
+		baseConfig + "tests:\n- provider: promptfoo:simulated-user\n- vars: {}": "4: the simulated user is left out",
+		"providers: [echo]\nprompts:\n- {raw: a, config: {seed: 1}}":            "3: the prompt's config is left out",
+		"providers: [openai:m]\nprompts:\n- {raw: a, config: {tools: []}}":      "3: the prompt's config.tools is left out",
+		assert("{type: moderation}"):                                            `6: the assertion "moderation" is left out`,
+		assert("{type: contains}"):                                              `6: the assertion "contains" is left out: it has no value`,
+		assert("{type: context-faithfulness}"):                                  `6: the assertion "context-faithfulness" is left out`,
+		assert("{type: llm-rubric, value: a, rubricPrompt: b}"):                 "6: the assertion's rubricPrompt has no equivalent in assay",
 		assert("{type: javascript, value: 'context.logProbs.length > 0'}"): `6: the assertion "javascript" is left out: ` +
 			`assay's context has no logProbs`,
 		assert("{type: is-json, value: {type: integr}}"): `6: the assertion "is-json" is left out: ` +

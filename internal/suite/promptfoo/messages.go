@@ -107,7 +107,8 @@ func (c *converter) findConversations(prompts []prompt, rows []row) {
 		case len(prompts) > 1:
 			c.noteOmitted(p.Position, "the messages that tests give this prompt are sent as plain text; it needs a config of its own")
 		default:
-			prompts[i] = prompt{Position: p.Position, source: p.source, conversation: c.renderThenParseMessages(p.user)}
+			p.user, p.plain, p.conversation = "", false, c.renderThenParseMessages(p.user)
+			prompts[i] = p
 		}
 	}
 }

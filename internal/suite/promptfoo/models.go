@@ -95,7 +95,8 @@ func (c *converter) convertModel(id string, config *yamltree.Node, underTest boo
 		c.noteDifference(pos, "assay calls this model through the chat completions API")
 	}
 	p.label, p.model = m.name, c.serverName(m, responses, config, pos)+"/"+m.name
-	c.convertConfig(&p, m, config, responses)
+	p.parts, p.responses = m, responses
+	c.convertConfig(&p, config)
 	if underTest && textOf(config.Get("omitDefaults")) != "true" {
 		c.addDefaultParams(&p, m, pos)
 	}

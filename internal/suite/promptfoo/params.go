@@ -35,8 +35,8 @@ var (
 	handledKeys = slices.Concat(serverKeys, []string{"omitDefaults", "anthropic_version", "inferenceModelType", "isReasoningModel", "o1"})
 )
 
-// convertConfig adds to p what a model's config says. responses is set if the model is called through the Responses API.
-func (c *converter) convertConfig(p *provider, m model, config *yamltree.Node, responses bool) {
+// convertConfig adds to p what a model's config says.
+func (c *converter) convertConfig(p *provider, config *yamltree.Node) {
 	if isSet(config) && config.Kind != yamltree.Map {
 		c.noteUnknownKeys(config, "config.")
 	}
@@ -50,26 +50,30 @@ func (c *converter) convertConfig(p *provider, m model, config *yamltree.Node, r
 				c.noteToolFormat(value.Position)
 			}
 		case slices.Contains(paramGroups, key):
-			c.convertConfig(p, m, value, responses)
+			c.convertConfig(p, value)
 		case key == "passthrough", key == "extra_body":
 			for _, inner := range value.Entries {
 				p.params.set(inner.Key, inner.Value.Value())
 			}
 		case slices.Contains(systemKeys, key):
 			p.system = toJinja(c.systemText(value))
-		case key == "tools", key == "functions":
-			c.convertTools(p, m, value)
-		case !c.convertOtherParam(p, key, value, responses):
+		case key == "tools":
+			c.convertTools(p, value)
+		case key == "functions":
+			c.convertTools(p, value)
+			c.noteDifference(value.Position, "functions are sent as tools, and checks see only a reply's first call")
+			p.transforms = append(p.transforms, nodeCode(firstCall))
+		case !c.convertOtherParam(p, key, value):
 			c.noteUnknownKey(entry, "config.")
 		}
 	}
 }
 
 // convertOtherParam converts a parameter whose form differs from the provider's own. It returns false for an unknown key.
-func (c *converter) convertOtherParam(p *provider, key string, value *yamltree.Node, responses bool) bool {
+func (c *converter) convertOtherParam(p *provider, key string, value *yamltree.Node) bool {
 	switch key {
 	case "response_format":
-		p.params.set(key, chatResponseFormat(c.resolveNested(value), responses))
+		p.params.set(key, chatResponseFormat(c.resolveNested(value), p.responses))
 	case "responseSchema":
 		schema := c.resolveNested(value)
 		if text, isText := schema.(string); isText {
@@ -83,7 +87,7 @@ func (c *converter) convertOtherParam(p *provider, key string, value *yamltree.N
 		maps.Copy(merged, config)
 		p.params.set("output_config", merged)
 	case "reasoning":
-		if effort := value.Get("effort"); !responses && isSet(effort) {
+		if effort := value.Get("effort"); !p.responses && isSet(effort) {
 			c.noteUnknownKeys(value, "config.reasoning.", "effort")
 			key, value = "reasoning_effort", effort
 		}

@@ -21,6 +21,8 @@ type prompt struct {
 	// system is nil for a prompt with no system message.
 	system *string
 	user   string
+	// config holds the parameters that it sets, or is nil.
+	config *yamltree.Node
 	// plain marks a prompt that is text, not messages.
 	plain bool
 	// conversation is set, in place of the above, for messages that a suite's two
@@ -31,34 +33,37 @@ type prompt struct {
 // combinedText returns the system and user templates joined together.
 func (p prompt) combinedText() string { return *cmp.Or(p.system, new(string)) + p.user }
 
+func (p prompt) isChat() bool { return !p.plain && p.source != "" }
+
 func (c *converter) convertPrompts(n *yamltree.Node) (prompts []prompt) {
 	if !isSet(n) {
 		return []prompt{{Position: c.root.Position, user: "{{ prompt }}", plain: true}}
 	}
 	if n.Kind == yamltree.Map { // paths and their labels
 		for _, entry := range n.Entries {
-			prompts = append(prompts, withLabel(c.loadPrompts(entry.Key, entry.Position), entry.Value.Text)...)
+			prompts = append(prompts, withOptions(c.loadPrompts(entry.Key, entry.Position), entry.Value.Text, nil)...)
 		}
 		return c.compatiblePrompts(prompts)
 	}
 	for _, item := range listOf(n) {
 		source := item
 		if item.Kind == yamltree.Map {
-			c.noteUnknownKeys(item, "the prompt's ", "id", "raw", "label")
+			c.noteUnknownKeys(item, "the prompt's ", "id", "raw", "label", "config")
 			source = cmp.Or(item.Get("raw"), item.Get("id"))
 		}
 		if textOf(source) == "" {
 			c.fail(item.Position, "write a template in quotes, or file://path", "this prompt has no text")
 			continue
 		}
-		prompts = append(prompts, withLabel(c.loadPrompts(source.Text, source.Position), textOf(item.Get("label")))...)
+		loaded := c.loadPrompts(source.Text, source.Position)
+		prompts = append(prompts, withOptions(loaded, textOf(item.Get("label")), item.Get("config"))...)
 	}
 	return c.compatiblePrompts(prompts)
 }
 
-func withLabel(prompts []prompt, label string) []prompt {
+func withOptions(prompts []prompt, label string, config *yamltree.Node) []prompt {
 	for i := range prompts {
-		prompts[i].label = label
+		prompts[i].label, prompts[i].config = label, config
 	}
 	return prompts
 }
@@ -157,7 +162,7 @@ func (c *converter) convertPrompt(text string, pos problem.Position, data bool) 
 	case err != nil: // it is messages only once it is filled in
 		p.conversation = c.renderThenParseMessages(text)
 		return c.keepIfValid(p, toJinja(text))
-	case len(turns) == 1 && isText(turns[0], "user"):
+	case len(turns) == 1 && isText(turns[0], "user") && !c.hasApplication:
 		p.user = toJinja(texts[0])
 	case len(turns) == 2 && isText(turns[0], "system") && isText(turns[1], "user"):
 		p.system, p.user = new(toJinja(texts[0])), toJinja(texts[1])

@@ -11,11 +11,14 @@ import (
 
 // provider is what one of the config's providers sets in a suite or a variant.
 type provider struct {
-	label  string
-	model  string
-	target object
-	params object
-	tools  []any
+	label string
+	model string
+	// parts is the model's id in promptfoo, and responses is set if it is called through the Responses API.
+	parts     model
+	responses bool
+	target    object
+	params    object
+	tools     []any
 	// system is the system prompt that the provider's config gives, in Jinja.
 	system string
 	// transforms rewrite each of its outputs, in turn.
@@ -48,7 +51,7 @@ func (c *converter) convertProviders(n *yamltree.Node) (providers []provider) {
 			c.noteOmitted(entry.Position, "the provider %s is left out: its transform is not the first provider's, "+
 				"so it needs a config of its own", eval.Quote(p.label))
 		} else if ok {
-			providers = append(providers, p)
+			providers, c.hasApplication = append(providers, p), c.hasApplication || p.target != nil
 		}
 	}
 	return providers

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
+	"github.com/assay/assay/internal/yamltree"
 )
 
 // buildSuite returns the suite, which uses the first provider with the first prompt. Every other pair becomes a variant.
@@ -25,6 +26,9 @@ func (c *converter) buildSuite(providers []provider, prompts []prompt, d *caseFi
 		d.rewriteTemplates(http.get("query"))
 	}
 	for i, p := range providers {
+		if at := slices.IndexFunc(prompts, prompt.isChat); at >= 0 && p.isEcho() {
+			c.noteDifference(prompts[at].Position, "echo does not return these messages as they were written, which promptfoo does")
+		}
 		if !slices.ContainsFunc(prompts, p.takes) {
 			c.noteOmitted(c.root.At("providers"), "no prompt has a label that the provider %s names, so it runs with them all", p.label)
 			providers[i].prompts = nil
@@ -33,9 +37,12 @@ func (c *converter) buildSuite(providers []provider, prompts []prompt, d *caseFi
 	at := slices.IndexFunc(prompts, providers[0].takes)
 	prompts[0], prompts[at] = prompts[at], prompts[0]
 	first := prompts[0].withSystemOf(providers[0])
-	own := append(providers[0].settings(), d.promptSettings(first)...)
+	base := c.withConfigOf(providers[0], first)
+	own := append(base.settings(), d.promptSettings(first)...)
 	if d.conversations {
 		own.set("conversation", map[string]any{})
+	} else if d.userTurns > 0 {
+		own.set("conversation", c.userSettings(d, base))
 	}
 	var variants object
 	for i, p := range providers {
@@ -43,7 +50,10 @@ func (c *converter) buildSuite(providers []provider, prompts []prompt, d *caseFi
 			var names []string
 			var changes object
 			if i > 0 {
-				names, changes = append(names, cmp.Or(slug(p.label), "provider")), p.asVariantOf(providers[0]).settings()
+				names = append(names, cmp.Or(slug(p.label), "provider"))
+			}
+			if i > 0 || q.config != first.config {
+				changes = c.withConfigOf(p, q).asVariantOf(base).settings()
 			}
 			if j > 0 {
 				names = append(names, cmp.Or(slug(q.label), fmt.Sprintf("prompt-%d", j+1)))
@@ -82,6 +92,25 @@ func (q prompt) withSystemOf(p provider) prompt {
 		q.system = new(strings.TrimSpace(p.system + "\n\n" + *cmp.Or(q.system, new(string))))
 	}
 	return q
+}
+
+// withConfigOf returns a provider with the parameters that a prompt sets, which win over its own.
+func (c *converter) withConfigOf(p provider, q prompt) provider {
+	if p.model == "" && isSet(q.config) {
+		c.noteOmitted(q.config.Position, "the prompt's config is left out for a provider that is not a model")
+		return p
+	}
+	config := *cmp.Or(q.config, &yamltree.Node{Kind: yamltree.Null})
+	config.Entries = slices.DeleteFunc(slices.Clone(config.Entries), func(entry yamltree.Entry) bool {
+		isParam := !slices.Contains(slices.Concat(serverKeys, systemKeys, []string{"tools", "functions"}), entry.Key)
+		if !isParam {
+			c.noteOmitted(entry.Position, "the prompt's config.%s is left out; move it to the provider's config", entry.Key)
+		}
+		return !isParam
+	})
+	p.params = slices.Clone(p.params)
+	c.convertConfig(&p, &config)
+	return p
 }
 
 func (p provider) settings() object {

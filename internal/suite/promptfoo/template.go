@@ -22,7 +22,8 @@ var (
 	localVariable   = lazy.Regexp(`\{%-?\s*(?:for|set)\s+(\w+)(?:\s*,\s*(\w+))?`)
 	envVariable     = lazy.Regexp(`\{\{\s*env\.(\w+)\s*\}\}`)
 	dumpFilter      = lazy.Regexp(`\|\s*dump\b`)
-	lengthProperty  = lazy.Regexp(`\.length\b`)
+	loadFilter      = lazy.Regexp(`\|\s*load\b`)
+	lengthProperty  = lazy.Regexp(`(\w+|\w*\([^()]*\))(\.\w+|\[[^\[\]]*\])*\.length\b`)
 	// promptfoo takes a text with an unfinished tag literally.
 	unfinishedTag = lazy.Regexp(`\{%[^%]*$|\{\{[^}]*$|\{#[^#]*$`)
 )
@@ -42,9 +43,16 @@ func toJinja(source string) string {
 		return escapeTemplate(source)
 	}
 	return templateTag().ReplaceAllStringFunc(source, func(code string) string {
-		code = lengthProperty().ReplaceAllString(dumpFilter().ReplaceAllString(code, "| tojson"), " | length")
+		code = loadFilter().ReplaceAllString(dumpFilter().ReplaceAllString(code, "| tojson"), "| fromjson")
+		code = lengthProperty().ReplaceAllStringFunc(code, lengthOf)
 		return strings.NewReplacer("elseif", "elif", "===", "==", "!==", "!=").Replace(code)
 	})
+}
+
+// lengthOf translates X.length, which is the size of a list or a text, but an entry of a map.
+func lengthOf(property string) string {
+	x := strings.TrimSuffix(property, ".length")
+	return "(" + property + " if " + x + " is mapping else " + x + " | length)"
 }
 
 func isInvalidTemplate(n *yamltree.Node) bool {

@@ -19,6 +19,8 @@ type test struct {
 	vars, options, metadata []yamltree.Entry
 	asserts                 []*yamltree.Node
 	threshold, output       *yamltree.Node
+	// user is the test's provider, if that is a simulated user.
+	user *yamltree.Node
 }
 
 func (t test) option(key string) (value *yamltree.Node) {
@@ -137,7 +139,13 @@ func (c *converter) mergeTest(n *yamltree.Node, dir string, t test) test {
 	if !isSet(n) {
 		return t
 	}
-	c.noteUnknownKeys(n, "the test's ", "description", "vars", "assert", "options", "threshold", "metadata", "providerOutput")
+	known := []string{"description", "vars", "assert", "options", "threshold", "metadata", "providerOutput"}
+	if provider := n.Get("provider"); isSimulatedUser(provider) {
+		t.user, known = provider, append(known, "provider")
+	} else if isSet(provider) {
+		t.user = nil
+	}
+	c.noteUnknownKeys(n, "the test's ", known...)
 	options := n.Get("options")
 	c.noteUnknownKeys(options, "options.", "prefix", "suffix", "provider",
 		"transform", "postprocess", "disableVarExpansion", "disableDefaultAsserts", "runSerially")

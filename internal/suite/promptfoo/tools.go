@@ -15,7 +15,7 @@ import (
 
 // convertTools converts functions in the forms of OpenAI, Anthropic, Gemini and Bedrock. A list of only the provider's own tools,
 // such as web search, is sent as it is.
-func (c *converter) convertTools(p *provider, m model, n *yamltree.Node) {
+func (c *converter) convertTools(p *provider, n *yamltree.Node) {
 	var others []*yamltree.Node
 	for _, entry := range listOf(c.resolveRefs(n)) {
 		for _, item := range listOf(c.resolveRefs(entry)) {
@@ -39,7 +39,7 @@ func (c *converter) convertTools(p *provider, m model, n *yamltree.Node) {
 			p.params.set("tools", append(sent, other.Value()))
 		}
 	}
-	if len(p.tools) > 0 && (m.isClaude() || m.isGemini() || m.builtin == "bedrock" || m.kind == "responses") {
+	if m := p.parts; len(p.tools) > 0 && (m.isClaude() || m.isGemini() || m.builtin == "bedrock" || m.kind == "responses") {
 		c.noteToolFormat(n.Position)
 	}
 }
@@ -74,6 +74,9 @@ func lowerTypes(schema any) any {
 	}
 	return schema
 }
+
+// firstCall is JavaScript for the output of a model that has functions: a call is one {name, arguments}, and not a list.
+const firstCall = `output?.[0]?.function ?? output`
 
 // callsOfOutput is JavaScript for the calls in an output, each as {name, arguments}. Arguments that are no JSON stay text.
 const callsOfOutput = `const parsed = (text) => { try { return JSON.parse(text) } catch { return text } };
