@@ -8,7 +8,10 @@ package assay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"reflect"
+	"slices"
 
 	"github.com/assay/assay/internal/app"
 	"github.com/assay/assay/internal/gate"
@@ -24,7 +27,8 @@ type Options struct {
 	Target Target
 	// Metrics follow the suite's own, and its rules may name them.
 	Metrics []Metric
-	// Baseline is the baseline's file, which Gate then requires. The default is the suite's own.
+	// Baseline is the baseline's file. If it is set, Gate returns an error when the file is missing. The default is the suite's
+	// baseline, or else ../baselines/NAME.json from the folder of the suite NAME.yaml.
 	Baseline string
 	// Store is a SQLite path or a PostgreSQL URL. The default is ASSAY_STORE, or else .assay/assay.db.
 	Store string
@@ -61,7 +65,7 @@ func (s *Suite) Run(ctx context.Context) (*Result, error) {
 }
 
 // Gate runs the suite and compares it with its baseline, as assay test does. With no baseline yet it checks only the rules'
-// min and max. A regression is no error: it makes Result.Passed false.
+// min and max, and sets Result.NeedsBaseline. A regression is no error: it makes Result.Passed false.
 func (s *Suite) Gate(ctx context.Context) (*Result, error) {
 	request := s.request()
 	request.Gate = app.GateOptions{Baseline: s.options.Baseline, AllowMissing: s.options.Baseline == ""}
@@ -90,22 +94,29 @@ func (s *Suite) do(ctx context.Context, use useCase, request app.RunRequest) (*R
 	own, warnings := *s.app, &warningList{}
 	own.Events = warnings
 	run, err := use(&own, ctx, request)
-	if run != nil {
-		err = errors.Join(err, own.Publish(ctx, run))
-	}
-	if err != nil {
+	if run == nil {
 		return nil, err
 	}
+	err = errors.Join(err, own.Publish(ctx, run))
 	run.Next = nil // They are commands, which know nothing of the Go functions.
-	result := &Result{Passed: run.Gate != nil && run.Gate.Passed, Metrics: map[string]Estimate{}}
-	result.Report = run.Terminal().Text() + warnings.String()
-	for name, value := range run.Run.Metrics {
-		result.Metrics[name] = newEstimate(value, run.Run.Statistics[name])
-	}
 	if run.Gate != nil {
-		for _, test := range run.Gate.Tests {
-			result.Tests = append(result.Tests, Test{test.Name, test.Result == gate.Fail, test.Result == gate.Skipped, test.Text})
+		s.warnOfUnversionedChanges(run.Gate, warnings)
+	}
+	report := run.Terminal().Text() + warnings.String()
+	if err != nil {
+		return nil, fmt.Errorf("%w\n\n%s", err, report)
+	}
+	return newResult(run, report), nil
+}
+
+// warnOfUnversionedChanges warns of each Go metric that gave the baseline's output another score.
+func (s *Suite) warnOfUnversionedChanges(verdict *gate.Report, warnings *warningList) {
+	for _, m := range s.options.Metrics {
+		if slices.ContainsFunc(slices.Concat(verdict.Broken, verdict.Fixed), func(c gate.CaseChange) bool {
+			before, after := c.Outputs()
+			return c.Metric == m.Name && before.ReportText() == after.ReportText() && reflect.DeepEqual(before.Documents, after.Documents)
+		}) {
+			warnings.Warn(m.Name + " scored an unchanged output differently; if you changed its Score function, change its Version too")
 		}
 	}
-	return result, nil
 }

@@ -3,7 +3,9 @@ package assay_test
 import (
 	"context"
 	"errors"
+	"math"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -34,6 +36,8 @@ func TestAMetricsVersionTellsAChangedMetricFromARegression(t *testing.T) {
 		options.Metrics = constant(version, 0)
 		if result := testkit.Must(testkit.Must(assay.Load(path, options)).Gate(t.Context())); result.Passed != passes {
 			t.Errorf("version %s: %s", version, result.Report)
+		} else if strings.Contains(result.Report, "change its Version") == passes {
+			t.Errorf("only an unchanged version should get the advice: %s", result.Report)
 		}
 	}
 	options.Metrics = constant("", 1)
@@ -48,8 +52,23 @@ func TestAFailureOfAFunctionIsNeverAScore(t *testing.T) {
 		"no luck": func(o *assay.Options) {
 			o.Target = func(context.Context, assay.Case) (assay.Output, error) { return assay.Output{}, errors.New("no luck") }
 		},
-		"panicked: boom": func(o *assay.Options) {
-			o.Target = func(context.Context, assay.Case) (assay.Output, error) { panic("boom") }
+		"panicked at assay_test.go:": func(o *assay.Options) {
+			o.Target = func(_ context.Context, c assay.Case) (assay.Output, error) {
+				return assay.Output{Text: c.Input[99:]}, nil
+			}
+		},
+		"ended its goroutine": func(o *assay.Options) {
+			o.Target = func(context.Context, assay.Case) (_ assay.Output, _ error) { runtime.Goexit(); return }
+		},
+		"return an error instead": func(o *assay.Options) {
+			o.Metrics = constant("1", 1)
+			o.Metrics[0].Score = func(context.Context, assay.Case, assay.Output) (_ float64, _ string, _ error) {
+				runtime.Goexit()
+				return
+			}
+		},
+		"CostUSD": func(o *assay.Options) {
+			o.Target = func(context.Context, assay.Case) (assay.Output, error) { return assay.Output{CostUSD: math.NaN()}, nil }
 		},
 		"not from 0 to 1": func(o *assay.Options) { o.Metrics = constant("1", 5) },
 	} {
@@ -82,5 +101,46 @@ func TestATargetNeverSeesTheAnswerAndAMetricSeesAllOfTheOutput(t *testing.T) {
 	testkit.Equal(t, "the value", testkit.Must(suite.Run(t.Context())).Metrics["own"].Value, 1)
 	if _, err := suite.Gate(t.Context()); err == nil || !strings.Contains(err.Error(), "no such baseline") {
 		t.Errorf("a baseline that was named and is missing: %v", err)
+	}
+}
+
+func TestARunEndsWithItsContextThoughATargetDoesNot(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	options := newOptions(t)
+	options.Target = func(context.Context, assay.Case) (assay.Output, error) {
+		cancel()
+		<-t.Context().Done()
+		return assay.Output{}, nil
+	}
+	if _, err := testkit.Must(assay.Load(capitalsSuite, options)).Run(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAGatedRunShowsAnErrorThatItTolerates(t *testing.T) {
+	t.Parallel()
+	options, dir := newOptions(t), t.TempDir()
+	testkit.Write(t, dir, "cases.jsonl", `{"input": "Peru", "expected": "Lima"}`+"\n"+`{"input": "Mars", "expected": "none"}`)
+	path := testkit.Write(t, dir, "suite.yaml", "dataset_path: cases.jsonl\nmetrics: [contains]\nmax_error_rate: 0.5\n")
+	options.Baseline, options.Target = "", func(ctx context.Context, c assay.Case) (assay.Output, error) {
+		if c.Input == "Mars" {
+			return assay.Output{}, errors.New("no such country")
+		}
+		return answer(ctx, c)
+	}
+	result := testkit.Must(testkit.Must(assay.Load(path, options)).Gate(t.Context()))
+	if !result.NeedsBaseline || !strings.Contains(result.Report, "no such country") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAGoMetricCannotTakeTheNameOfASuitesOwn(t *testing.T) {
+	t.Parallel()
+	options := assay.Options{Target: answer, Metrics: constant("1", 1)}
+	options.Metrics[0].Name = "contains"
+	if _, err := assay.Load(capitalsSuite, options); err == nil || !strings.Contains(err.Error(), "give the Go metric another Name") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -15,18 +15,19 @@ import (
 // Case is one case of the dataset.
 type Case struct {
 	ID string
-	// Input is the case's input as text. A target gets the suite's prompt in its place, if the suite has one.
+	// Input is, for a target, the user's latest message, or the suite's rendered prompt if it has one. For a metric it is the case's
+	// input as text.
 	Input string
 	// Fields has the case's fields as JSON has them, with each number as a json.Number. Do not change their values.
-	// A target gets none that would give the answer away, such as expected.
+	// A target does not get expected, the fields that built-in metrics take the answer from, or the suite's hidden ones.
 	Fields map[string]any
 }
 
 // Output is a target's answer. Only Text is needed.
 type Output struct {
 	Text string `json:"output"`
-	// Context has the passages that were retrieved, and Documents their ids, best first. An empty list that is not nil
-	// says that nothing was found.
+	// Context has the passages that were retrieved, and Documents their ids, best first. If nothing was found, give []string{}.
+	// nil means that they are unknown, which is an error to a metric that needs them.
 	Context   []string   `json:"context,omitzero"`
 	Documents []string   `json:"documents,omitzero"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
@@ -40,8 +41,8 @@ type ToolCall struct {
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 }
 
-// Target answers a case. It is called from several goroutines at once, up to the suite's max_concurrency, and must return when
-// ctx ends. An error or a panic makes that sample an error, and never a wrong answer.
+// Target answers a case. It is called from several goroutines at once, up to the suite's max_concurrency. ctx ends after two minutes
+// at most. An error, a panic or a failure to return by then makes that sample an error, and never a wrong answer.
 type Target func(ctx context.Context, c Case) (Output, error)
 
 // Metric is a metric of your own.
@@ -50,7 +51,7 @@ type Metric struct {
 	Name string
 	// Version is required. Change it whenever Score would give another score, so that the gate scores the baseline's outputs again.
 	Version string
-	// Score returns a number from 0 to 1, and may say why it is no higher. It is called as a Target is.
+	// Score returns a number from 0 to 1, and an optional reason for it. Its concurrency, time limit and errors are those of a Target.
 	Score func(ctx context.Context, c Case, o Output) (score float64, reason string, err error)
 }
 
@@ -59,8 +60,17 @@ func (o Options) extensions() (e suite.Extensions, _ error) {
 		return e, errors.New("MaxCostUSD is negative")
 	}
 	if o.Target != nil {
-		e.Target = func(ctx context.Context, fields map[string]any) (any, error) {
-			return o.Target(ctx, Case{ID: eval.Text(fields["id"]), Input: eval.Text(fields["prompt"]), Fields: fields})
+		e.Target = func(ctx context.Context, fields map[string]any) ([]byte, error) {
+			c := Case{ID: eval.Text(fields["id"]), Input: eval.Text(fields["prompt"]), Fields: fields}
+			output, err := guard(ctx, func(ctx context.Context) (Output, error) { return o.Target(ctx, c) })
+			if err != nil {
+				return nil, err
+			}
+			answer, err := json.Marshal(output)
+			if err != nil {
+				return nil, fmt.Errorf("the output's CostUSD or a call's Arguments is not valid: %w", err)
+			}
+			return answer, nil
 		}
 	}
 	for _, m := range o.Metrics {
@@ -81,12 +91,7 @@ func (goMetric) Needs(*eval.Case) metric.Needs {
 	return metric.Needs{Reads: eval.Reads{WholeCase: true}}
 }
 
-func (m goMetric) Score(ctx context.Context, in *metric.Input) (_ []eval.Score, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the metric panicked: %v", cause)
-		}
-	}()
+func (m goMetric) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
 	output := Output{Text: in.Text, Context: in.Context}
 	for _, d := range in.Documents {
 		output.Documents = append(output.Documents, d.ID)
@@ -97,9 +102,12 @@ func (m goMetric) Score(ctx context.Context, in *metric.Input) (_ []eval.Score, 
 	if in.CostUSD != nil {
 		output.CostUSD = *in.CostUSD
 	}
-	score, reason, err := m.own.Score(ctx, Case{ID: in.Case.ID, Input: in.Case.Input(), Fields: maps.Clone(in.Case.Fields)}, output)
-	if err == nil && (score < 0 || score > 1) {
-		err = fmt.Errorf("the score %v is not from 0 to 1", score)
-	}
-	return []eval.Score{metric.Partial(score, reason)}, err
+	c := Case{ID: in.Case.ID, Input: in.Case.Input(), Fields: maps.Clone(in.Case.Fields)}
+	return guard(ctx, func(ctx context.Context) ([]eval.Score, error) {
+		score, reason, err := m.own.Score(ctx, c, output)
+		if err == nil && (score < 0 || score > 1) {
+			err = fmt.Errorf("the score %v is not from 0 to 1", score)
+		}
+		return []eval.Score{metric.Partial(score, reason)}, err
+	})
 }

@@ -102,7 +102,7 @@ func explain(o gate.Outcome, limits displayLimits) string {
 	return strings.TrimSpace(reasonWithCases(o, limits) + " " + o.WhyIntervalSpansZero)
 }
 
-// addOtherValues gives the main values that no checked rule shows, and counts the scores that errored.
+// addOtherValues gives the main values that no checked rule shows.
 func (p *Page) addOtherValues(v View, limits displayLimits) {
 	var others []string
 	for _, d := range v.Run.Definitions {
@@ -117,18 +117,22 @@ func (p *Page) addOtherValues(v View, limits displayLimits) {
 	if others != nil {
 		p.Line(Faint, "Also measured: %s.", eval.ListFirst(others, limits.names, nil))
 	}
-	p.addErrored(v.Run, limits)
 }
 
-func (p *Page) addErrored(run *eval.Run, limits displayLimits) {
+// addErrored counts the samples that errored, and shows the first.
+func (p *Page) addErrored(v View, limits displayLimits) {
 	var errored []string
-	for _, d := range run.Definitions {
-		if n := run.Statistics[d.Name].Errored; d.Main && n > 0 {
+	for _, d := range v.Run.Definitions {
+		if n := v.Run.Statistics[d.Name].Errored; d.Main && n > 0 {
 			errored = append(errored, eval.Thousands(n)+" for "+d.Name)
 		}
 	}
-	if errored != nil {
-		p.Line(Warning, "Samples that errored and have no score: %s.", eval.ListFirst(errored, limits.names, nil))
+	if errored == nil {
+		return
+	}
+	p.Line(Warning, "Samples that errored and have no score: %s.", eval.ListFirst(errored, limits.names, nil))
+	if worst := v.worstCases(); len(worst) > 0 && worst[0].Errored() {
+		p.blocks = append(p.blocks, resultBlock(v.Run, &worst[0], limits))
 	}
 }
 

@@ -134,13 +134,17 @@ func (p *Page) addConfusion(matrix eval.Confusion) {
 	p.Table(header, rows)
 }
 
-func (p *Page) addWorstCases(v View, limits displayLimits) {
-	results := v.Worst
-	if results == nil {
-		worst := eval.WorstCases{Definitions: v.Run.Definitions}
-		worst.Add(v.Run.Results...)
-		results = worst.Results()
+func (v View) worstCases() []eval.Result {
+	if v.Worst != nil {
+		return v.Worst
 	}
+	worst := eval.WorstCases{Definitions: v.Run.Definitions}
+	worst.Add(v.Run.Results...)
+	return worst.Results()
+}
+
+func (p *Page) addWorstCases(v View, limits displayLimits) {
+	results := v.worstCases()
 	if len(results) > 0 {
 		p.Heading("Worst cases")
 	}

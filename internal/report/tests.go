@@ -30,8 +30,10 @@ func (v View) Tests(mustPass []string) (tests []gate.Test) {
 		switch {
 		case slices.Contains(ofMustPass.Cases, id):
 			test.Result, test.Text = v.resultOf(ofMustPass), strings.TrimSpace(ofMustPass.Reason+"\n"+v.describeCases([]string{id}))
-		case slices.Contains(ofMustPass.Unchecked, id) || ofMustPass.Verdict == gate.Skipped:
+		case slices.Contains(ofMustPass.Unchecked, id):
 			test.Result, test.Text = gate.Skipped, "The case has no score in this run."
+		case ofMustPass.Verdict == gate.Skipped:
+			test.Result, test.Text = gate.Skipped, ofMustPass.Reason
 		}
 		tests = append(tests, test)
 	}

@@ -70,6 +70,7 @@ func (v View) Terminal() *Page {
 	if v.Gate.Baseline != nil {
 		p.addOtherValues(v, limits)
 	}
+	p.addErrored(v, limits)
 	p.addOverlap(v.Gate, limits)
 	p.addSensitivity(v.Gate, limits)
 	p.addCostAndSpeed(v.Gate, notableShare)
@@ -106,7 +107,7 @@ func (v View) markdownPage() *Page {
 	p.addWarnings(v)
 	p.addRules(v.Gate, limits)
 	p.addReasons(v.Gate, limits)
-	p.addErrored(v.Run, limits)
+	p.addErrored(v, limits)
 	p.addOverlap(v.Gate, limits)
 	p.Line(Plain, "%s", CostLine(v.Run))
 	p.addChanges(v.Gate, true, limits)

@@ -31,9 +31,14 @@ func (c *checker) buildMetrics(entries []*yamltree.Node, added []metric.Type) {
 	}
 	for _, t := range added {
 		built, err := metric.Build(t, t.Options(), c.Env, c.At("metrics"))
-		if c.problems.AddAt(c.At("metrics"), err); err == nil {
-			c.Metrics = append(c.Metrics, built)
+		if c.problems.AddAt(c.At("metrics"), err); err != nil {
+			continue
 		}
+		if slices.ContainsFunc(c.Definitions(), func(d eval.Definition) bool { return d.Name == built.Name() }) {
+			c.fail(built.Position, "give the Go metric another Name", "a Go metric and another metric both report %q", built.Name())
+			continue
+		}
+		c.Metrics = append(c.Metrics, built)
 	}
 	c.prefixCollidingNames()
 	c.checkUniqueNames()

@@ -73,7 +73,8 @@ func (m *checks) prepare(ctx context.Context, in *metric.Input) (*metric.Input, 
 // showAsPromptfoo makes an output's text what promptfoo's assertions read: compact JSON for a value, and for a reply that calls
 // tools those calls, or the whole message if it has text too. For a simulated user it is the whole conversation.
 func showAsPromptfoo(c *eval.Case, o *eval.Output) {
-	if c.Has("scenario") && len(o.Trace) > 0 && o.Trace[len(o.Trace)-1].Turn > 0 {
+	switch {
+	case c.Has("scenario") && len(o.Trace) > 0 && o.Trace[len(o.Trace)-1].Turn > 0:
 		var lines []string
 		for _, s := range o.Trace {
 			if speaker := map[string]string{"user": "User: ", "assistant": "Assistant: "}[s.Role]; speaker != "" && s.Text != "" {
@@ -81,7 +82,7 @@ func showAsPromptfoo(c *eval.Case, o *eval.Output) {
 			}
 		}
 		o.Text, o.Structured, o.Trace = strings.Join(lines, "\n---\n"), false, nil
-	} else if len(o.ToolCalls) > 0 {
+	case len(o.ToolCalls) > 0:
 		var calls []any
 		for _, call := range o.ToolCalls {
 			function := map[string]any{"name": call.Name, "arguments": gjson.ParseBytes(call.Arguments).String()}
@@ -92,7 +93,7 @@ func showAsPromptfoo(c *eval.Case, o *eval.Output) {
 			shown = map[string]any{"role": "assistant", "content": o.Text, "tool_calls": calls}
 		}
 		o.Text, o.Structured = eval.Text(shown), true
-	} else if o.Structured && gjson.Valid(o.Text) {
+	case o.Structured && gjson.Valid(o.Text):
 		o.Text = gjson.Get(o.Text, "@ugly").Raw
 	}
 }

@@ -103,7 +103,8 @@ func (m *retrieval) Score(_ context.Context, in *metric.Input) ([]eval.Score, er
 
 func rankedIDs(documents []eval.Document) ([]string, error) {
 	if documents == nil {
-		return nil, errors.New(`the output has no "documents"; return them beside the answer, best first, or [] if none was found`)
+		return nil, errors.New(`the output has no "documents"; return them beside the answer, best first, ` +
+			"or an empty list (not null or nil) if none was found")
 	}
 	ids := make([]string, len(documents))
 	for i, d := range documents {
