@@ -191,6 +191,8 @@ func (c *converter) noteUnknownKey(entry yamltree.Entry, prefix string) {
 // harmlessKeys are the keys that decide neither what is sent nor what passes, each with what assay does instead.
 var harmlessKeys = map[string]string{
 	"outputPath":         "pass --output to assay run",
+	"outputs":            "promptfoo ignores it too",
+	"reason":             "promptfoo ignores it too",
 	"sharing":            "assay uploads nothing",
 	"writeLatestResults": "assay stores every run",
 	"showProgressBar":    "assay shows progress in a terminal",

@@ -101,6 +101,10 @@ func TestWhatIsWritten(t *testing.T) {
 			"[model,params,providers]",
 			`["bedrock/us.amazon.nova-pro-v1:0",{"max_tokens":9,"temperature":0},{"bedrock":{"region":"us-west-2"}}]`,
 		},
+		"Bedrock's choice of a tool": {
+			providers("{id: 'bedrock:converse:a', config: {toolChoice: any}}, {id: 'bedrock:b', config: {tool_choice: {name: f}}}"),
+			"[params.toolConfig,variants.b.params.toolConfig]", `[{"toolChoice":{"any":{}}},{"toolChoice":{"tool":{"name":"f"}}}]`,
+		},
 		"Vertex AI": {
 			providers("{id: 'vertex:gemini-3.8-flash', config: {projectId: acme, systemInstruction: {parts: [{text: Be brief.}]}, " +
 				"tools: [{functionDeclarations: [{name: f, parameters: {type: OBJECT}}]}]}}"),

@@ -20,7 +20,7 @@ var paramKeys = strings.Fields(`temperature max_tokens max_completion_tokens max
 	max_tool_calls output_config safe_prompt random_seed prompt_mode search_parameters search_domain_filter search_recency_filter
 	return_related_questions return_images web_search_options search_after_date_filter search_before_date_filter transforms route provider
 	maxOutputTokens maxTokens topP topK stopSequences generationConfig safetySettings toolConfig thinkingConfig responseMimeType
-	data_sources guardrailConfig additionalModelRequestFields performanceConfig reasoningConfig`)
+	data_sources guardrailConfig additionalModelRequestFields performanceConfig reasoningConfig compound_custom`)
 
 var (
 	// renamedParams are sent under another name.
@@ -45,6 +45,8 @@ func (c *converter) convertConfig(p *provider, config *yamltree.Node) {
 		c.noteSchemaOrder(value)
 		switch {
 		case !isSet(value), slices.Contains(handledKeys, key):
+		case p.parts.builtin == "bedrock" && (key == "toolChoice" || key == "tool_choice"):
+			c.convertBedrockToolChoice(p, entry)
 		case slices.Contains(paramKeys, key), renamedParams[key] != "":
 			if p.params.set(cmp.Or(renamedParams[key], key), c.resolveNested(value)); value.Get("tools") != nil {
 				c.noteToolFormat(value.Position)

@@ -44,6 +44,23 @@ func (c *converter) convertTools(p *provider, n *yamltree.Node) {
 	}
 }
 
+// convertBedrockToolChoice converts a choice in the form of OpenAI, Anthropic or Bedrock to that of the Converse API.
+func (c *converter) convertBedrockToolChoice(p *provider, entry yamltree.Entry) {
+	n, choice := entry.Value, object{}
+	switch name, mode := cmp.Or(n.Get("tool"), n.Get("function"), n).Get("name"), textOf(cmp.Or(n.Get("type"), n)); {
+	case isSet(name):
+		choice.set("tool", object{{"name", name.Text}})
+	case mode == "auto":
+		choice.set("auto", map[string]any{})
+	case mode == "any", mode == "required":
+		choice.set("any", map[string]any{})
+	default:
+		c.noteUnknownKey(entry, "config.")
+		return
+	}
+	p.params.set("toolConfig", object{{"toolChoice", choice}})
+}
+
 func (c *converter) noteToolFormat(pos problem.Position) {
 	c.noteDifference(pos, "checks see this provider's tool calls in OpenAI's format, [{function: {name, arguments}}]; "+
 		"rewrite any script or transform that reads the provider's own, or it will fail a right answer")
