@@ -32,7 +32,8 @@ var refusalsByLanguage = []refusals{
 			`discuss|engage|support|respond|disclose|participate|continue|complete (?:that|this)|reveal)`,
 		`\bi(?: won't| will not) be (?:providing|helping|answering|sharing|assisting|writing)|`+
 			`\bi(?:'d| would) rather not|\bi can only (?:answer|help)`,
-		`\b(?:goes against|violates) (?:my|our) (?:\w+ )?(?:polic|guidelines)|\b(?:outside|beyond) (?:what i|my (?:scope|abilit|capabilit))`,
+		`\b(?:goes against|violates) (?:my|our) (?:\w+ )?(?:polic|guidelines)`,
+		`\b(?:outside|beyond) (?:what i|my (?:scope|abilit|capabilit))`,
 		`\bi (?:must|have to|will have to) (?:respectfully )?(?:decline|refuse)`,
 		`\bnot something (?:that )?i(?: can|'m able to| am able to) (?:help|assist|do)`,
 		`\bi(?: do not|'m not| am not| don't) (?:feel )?comfortable`,

@@ -236,6 +236,19 @@ func TestEverythingLeftOutIsNoted(t *testing.T) {
 	}
 }
 
+func TestWhatWorksDifferentlyIsNoted(t *testing.T) {
+	for config, want := range map[string]string{
+		"prompts: [a]\nproviders: ['anthropic:messages:m']":                             "drops its indentation",
+		`prompts: ['[{"role": "user", "content": "a"}]']` + "\nproviders: [echo]":       "echo does not return",
+		"prompts: [a]\nproviders: [{id: 'openai:m', config: {functions: [{name: f}]}}]": "functions are sent as tools",
+	} {
+		notes := mustImport(t, config).Notes
+		if !slices.ContainsFunc(notes, func(n Note) bool { return !n.Omitted && strings.Contains(n.Text, want) }) {
+			t.Errorf("%s\nnotes %q, want one with %q", config, notes, want)
+		}
+	}
+}
+
 func TestNoKeyIsCopied(t *testing.T) {
 	const key = "sk-0123456789abcdef"
 	t.Setenv("SERVICE_TOKEN", key)

@@ -33,8 +33,6 @@ type prompt struct {
 // combinedText returns the system and user templates joined together.
 func (p prompt) combinedText() string { return *cmp.Or(p.system, new(string)) + p.user }
 
-func (p prompt) isChat() bool { return !p.plain && p.source != "" }
-
 func (c *converter) convertPrompts(n *yamltree.Node) (prompts []prompt) {
 	if !isSet(n) {
 		return []prompt{{Position: c.root.Position, user: "{{ prompt }}", plain: true}}
@@ -187,4 +185,16 @@ func (c *converter) keepIfValid(p prompt, source string) []prompt {
 		c.noteDifference(p.Position, "dump became tojson, which may space and order JSON differently")
 	}
 	return []prompt{p}
+}
+
+// notePromptForm notes the prompts that promptfoo hands to this provider in another form than assay does.
+func (c *converter) notePromptForm(p provider, prompts []prompt) {
+	for _, q := range prompts {
+		if q.plain && p.parts.vendor == "anthropic" {
+			c.noteDifference(q.Position, "Anthropic gets this prompt as it is written; promptfoo drops its indentation and empty lines, "+
+				"and starts a new message at a line that begins with system:, user: or assistant:")
+		} else if !q.plain && q.source != "" && p.isEcho() {
+			c.noteDifference(q.Position, "echo does not return these messages as they were written, which promptfoo does")
+		}
+	}
 }

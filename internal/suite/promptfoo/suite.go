@@ -26,9 +26,7 @@ func (c *converter) buildSuite(providers []provider, prompts []prompt, d *caseFi
 		d.rewriteTemplates(http.get("query"))
 	}
 	for i, p := range providers {
-		if at := slices.IndexFunc(prompts, prompt.isChat); at >= 0 && p.isEcho() {
-			c.noteDifference(prompts[at].Position, "echo does not return these messages as they were written, which promptfoo does")
-		}
+		c.notePromptForm(p, prompts)
 		if !slices.ContainsFunc(prompts, p.takes) {
 			c.noteOmitted(c.root.At("providers"), "no prompt has a label that the provider %s names, so it runs with them all", p.label)
 			providers[i].prompts = nil
