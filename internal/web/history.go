@@ -181,6 +181,10 @@ func setupChanges(before, after *eval.Run) (names []string) {
 		return had && old.Fingerprint != d.Fingerprint
 	})
 	paramsChanged := len(a.Params)+len(b.Params) > 0 && eval.Text(a.Params) != eval.Text(b.Params)
+	parts := []string{"model", "prompt", "dataset", "scoring"}
+	if b.Kind == eval.AppTarget {
+		parts[0] = "model or application"
+	}
 	for i, changed := range []bool{
 		before.Model != after.Model || a.Fingerprint != b.Fingerprint || paramsChanged,
 		a.SystemPrompt != b.SystemPrompt || a.Prompt != b.Prompt,
@@ -188,7 +192,7 @@ func setupChanges(before, after *eval.Run) (names []string) {
 		redefined,
 	} {
 		if changed {
-			names = append(names, []string{"model", "prompt", "dataset", "scoring"}[i])
+			names = append(names, parts[i])
 		}
 	}
 	return names

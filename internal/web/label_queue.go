@@ -30,6 +30,7 @@ type labelQueue struct {
 	MetricLinks []link
 	Choices     []labelChoice
 	items       *index.Index
+	reserved    *reservations
 	// read returns the item at a position in items.
 	read func(ctx context.Context, position int) (*labelTask, error)
 
@@ -73,7 +74,7 @@ func (open queueOpener) then(handle func(*http.Request, *labelQueue) (*page, err
 // loadLabels gives the queue its labeller and the labels so far.
 func (s *site) loadLabels(r *http.Request, q *labelQueue) error {
 	stored, err := s.Store.Labels(r.Context(), q.Suite, q.Name)
-	q.Labeller, q.current = labellerOf(r), map[string][]*storedLabel{}
+	q.Labeller, q.current, q.reserved = labellerOf(r), map[string][]*storedLabel{}, &s.reserved
 	for _, one := range stored {
 		l, err := decodeLabel(one)
 		if err != nil {
@@ -122,10 +123,8 @@ func (q *labelQueue) task(ctx context.Context, key string) (*labelTask, error) {
 	return t, err
 }
 
-// nextTask returns the first item at or after a step of the labeller's own order that nobody has labelled, and its step.
+// nextTask returns the first item at or after a step of the labeller's own order that nobody has labelled or reserved, and its step.
 // Now and then, if it may, it returns one for a second opinion instead. The task is nil if nothing is left.
-//
-// Each labeller has an order of their own, so that two who work at once seldom meet.
 func (q *labelQueue) nextTask(ctx context.Context, step int, mayBeSecond bool) (*labelTask, int, error) {
 	if mayBeSecond && len(q.ownLabels())%secondOpinionEvery == secondOpinionEvery-1 {
 		if t, err := q.secondOpinion(ctx); t != nil || err != nil {
@@ -146,7 +145,8 @@ func (q *labelQueue) nextTask(ctx context.Context, step int, mayBeSecond bool) (
 			if err != nil {
 				return nil, step, err
 			}
-			if i := slices.IndexFunc(rows, func(r listRow) bool { return q.current[r.LabelKey] == nil }); i >= 0 {
+			take := func(r listRow) bool { return q.current[r.LabelKey] == nil && q.reserved.reserve(q, r.LabelKey) }
+			if i := slices.IndexFunc(rows, take); i >= 0 {
 				t, err := q.task(ctx, rows[i].LabelKey)
 				return t, step + i, err
 			}

@@ -140,3 +140,18 @@ func TestALongScaleHasRoundLabels(t *testing.T) {
 		testkit.Equal(t, fmt.Sprint(ends), fmt.Sprint(texts), want)
 	}
 }
+
+func TestNoTwoLabellersHaveTheSameOutputOnScreen(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	at, shown := runURL(f.scoreRun(exactMatchSuite, yesCases("a", "b", "c", "d")...).ID).child("label"), map[string]string{}
+	for _, f.labeller = range []string{"ana", "ben", "kim", "lee", "ana"} {
+		_, key := f.get(at).labelForm()
+		if other, taken := shown[key]; taken && other != f.labeller {
+			t.Errorf("%s got the output of %s", f.labeller, other)
+		}
+		shown[key] = f.labeller
+	}
+	f.labeller = "max"
+	f.get(at).contains("were on someone else")
+}

@@ -28,8 +28,9 @@ type Options struct {
 
 type site struct {
 	Options
-	indexes *index.Cache
-	golden  goldenInputs
+	indexes  *index.Cache
+	golden   goldenInputs
+	reserved reservations
 }
 
 // New returns the handler of all the pages.
