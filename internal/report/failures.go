@@ -84,7 +84,7 @@ func (p *Page) addExamples(kind failures.Kind) {
 
 func (p *Page) addGuards(kinds []failures.Kind) {
 	if len(kinds) > 0 {
-		p.Heading("To gate on a kind, add its line under metrics in the suite")
+		p.Heading("To gate on a kind, add its line under metrics in the suite, and a rule if it has gate.rules")
 	}
 	for _, kind := range kinds {
 		if kind.Metric != "" {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/gate"
 )
 
@@ -68,6 +69,9 @@ func (v View) describeCases(ids []string) string {
 		if i := slices.IndexFunc(changes, func(c gate.CaseChange) bool { return c.CaseID == id }); i >= 0 {
 			page.blocks = append(page.blocks, changeBlock(v.Run, changes[i], displayLimits{textLength: 500}))
 		}
+	}
+	if len(ids) > most {
+		page.Line(Faint, "And %s.", eval.Count(len(ids)-most, "more case"))
 	}
 	return page.Text()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/llm"
 )
 
 // readAnswer reads what a function returned: text, an object with "output" and other
@@ -36,6 +37,7 @@ func readAnswer(answer gjson.Result) (eval.Output, error) {
 	if text.Type == gjson.Null && output.ToolCalls == nil && output.Trace == nil {
 		return eval.Output{}, errors.New(`"output" is null`)
 	}
+	llm.MarkEnding(&output, map[string]any{"finish_reason": answer.Get("finish_reason").Value()})
 	return output, readUsage(answer, &output)
 }
 
@@ -84,7 +86,9 @@ func asValue(found gjson.Result) (value any) {
 }
 
 // answerKeys are the keys of the map that a function may return.
-var answerKeys = []string{"output", "context", "documents", "transcript", "tool_calls", "input_tokens", "output_tokens", "cost_usd"}
+var answerKeys = []string{
+	"output", "context", "documents", "transcript", "tool_calls", "finish_reason", "input_tokens", "output_tokens", "cost_usd",
+}
 
 // joinPieces makes one answer of what a generator yielded: texts, and maps with the keys of an answer. The outputs and
 // the lists of those maps are joined, and of each number the last counts.

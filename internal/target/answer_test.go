@@ -59,3 +59,11 @@ func TestAnAnswerUnderAnotherKeyBesideDocumentsGetsAWarning(t *testing.T) {
 	answer(t, target, `input: '{"answer": "a", "documents": ["d1"]}'`)
 	checkContains(t, target.(*application).runWarnings(), "the whole object was scored as the output")
 }
+
+func TestAnAnswerMaySayThatItWasCutOff(t *testing.T) {
+	for reason, want := range map[string]bool{`"length"`: true, `"max_tokens"`: true, `"stop"`: false, "null": false} {
+		if got, err := readAnswer(gjson.Parse(`{"output": "It was", "finish_reason": ` + reason + `}`)); err != nil || got.CutOff != want {
+			t.Errorf("%s: got %+v and %v", reason, got, err)
+		}
+	}
+}

@@ -56,6 +56,7 @@ def test_a_regression_fails_with_the_gates_explanation(project):
     result = project.runpytest_subprocess()
     result.assert_outcomes(passed=2, failed=2)
     result.stdout.fnmatch_lines(["*qa: exact_match*", "Fell by 0.4*", "*qa: must_pass[[]c0]*", "*after*no"])
+    result.stdout.fnmatch_lines(["And 3 more cases."])
     project.runpytest_subprocess("--assay-args=--accept 'a cheaper model'").assert_outcomes(
         passed=2, skipped=2
     )
@@ -70,3 +71,10 @@ def test_a_suite_that_cannot_run_never_passes(project):
     result = project.runpytest_subprocess()
     result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines(["*qa.yaml:7*metrcs*"])
+
+
+def test_a_loosened_gate_is_a_warning(project):
+    (project.path / "evals/configs/qa.yaml").write_text(SUITE.replace("max_drop: 0.02", "max_drop: 0.9"))
+    result = project.runpytest_subprocess()
+    result.assert_outcomes(passed=4)
+    result.stdout.fnmatch_lines(["*AssayWarning: Review this: *loosened the gate*"])

@@ -55,7 +55,13 @@ def find_binary() -> str:
     return next((str(file.locate()) for file in files if file.name in ("assay", "assay.exe")), "assay")
 
 
+class AssayWarning(UserWarning):
+    """Something that assay warned of, such as a gate that was loosened."""
+
+
 class Suite(pytest.File):
+    warned = False
+
     def assay_test(self, *flags: str) -> subprocess.CompletedProcess[str]:
         env = {**os.environ, "NO_COLOR": "1"}
         if sys.prefix != sys.base_prefix:  # The suite's Python functions run where the tests do.
@@ -97,9 +103,13 @@ class Check(pytest.Item):
         printed = done.stdout + done.stderr
         test = tests.get(self.name)
         if test is None or (done.returncode != 0 and all(t["result"] != "fail" for t in tests.values())):
-            pytest.fail(
-                f"assay exited with {done.returncode}, and gave no verdict on this:\n{printed}", False
-            )
+            cause = f"assay exited with {done.returncode}, and gave no verdict on this"
+            pytest.fail(f"{cause}:\n{done.stderr}{done.stdout}", pytrace=False)
+        if done.returncode == 0 and not self.suite.warned:  # Only a failure shows all that assay printed.
+            self.suite.warned = True
+            for line in printed.splitlines():
+                if line.lower().startswith(("warning: ", "review this: ")):
+                    self.warn(AssayWarning(line))
         if test["result"] == "skipped":
             pytest.skip(test["text"])
         if test["result"] == "fail":
