@@ -52,6 +52,9 @@ func TestAFailureOfAFunctionIsNeverAScore(t *testing.T) {
 		"no luck": func(o *assay.Options) {
 			o.Target = func(context.Context, assay.Case) (assay.Output, error) { return assay.Output{}, errors.New("no luck") }
 		},
+		": boom": func(o *assay.Options) {
+			o.Target = func(context.Context, assay.Case) (assay.Output, error) { panic("boom") }
+		},
 		"panicked at assay_test.go:": func(o *assay.Options) {
 			o.Target = func(_ context.Context, c assay.Case) (assay.Output, error) {
 				return assay.Output{Text: c.Input[99:]}, nil

@@ -60,10 +60,6 @@ func renderTemplates(value any, c *eval.Case, extra map[string]any) (rendered an
 // requestValues returns the variables that a request's templates have besides the case's fields. A
 // case's own field of the same name wins, unless the suite sets that prompt.
 func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
-	turns := q.messages
-	if q.system != "" {
-		turns = append([]eval.Message{{Role: "system", Content: q.system}}, turns...)
-	}
 	values := map[string]any{"id": c.ID}
 	if p.user != nil || !c.Has("prompt") {
 		values["prompt"] = q.prompt
@@ -72,7 +68,7 @@ func (p prompts) requestValues(c *eval.Case, q renderedPrompt) map[string]any {
 		values["system_prompt"] = q.system
 	}
 	if !c.Has("messages") {
-		values["messages"] = openAIMessages(turns)
+		values["messages"] = q.chat()
 	}
 	return values
 }

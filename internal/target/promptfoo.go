@@ -21,14 +21,10 @@ func (a *application) providerOptions() map[string]any {
 
 // providerPrompt returns a prompt as promptfoo gives it to a provider: a chat is its messages, as JSON.
 func providerPrompt(c *eval.Case, q renderedPrompt) string {
-	messages := openAIMessages(q.messages)
-	switch {
-	case q.system != "":
-		return eval.Text(append([]any{map[string]any{"role": "system", "content": q.system}}, messages...))
-	case c.Messages != nil:
-		return eval.Text(messages)
+	if q.system == "" && c.Messages == nil {
+		return q.prompt
 	}
-	return q.prompt
+	return eval.Text(q.chat())
 }
 
 // withJSONParsed replaces each text of a request's body that is a JSON list or object with that value, as promptfoo does.

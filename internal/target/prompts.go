@@ -20,6 +20,14 @@ type renderedPrompt struct {
 	prompt, recorded string
 }
 
+// chat returns the system prompt, if there is one, and the messages, in the format of OpenAI's chat completions.
+func (q renderedPrompt) chat() []any {
+	if q.system == "" {
+		return openAIMessages(q.messages)
+	}
+	return openAIMessages(slices.Concat([]eval.Message{{Role: "system", Content: q.system}}, q.messages))
+}
+
 func parsePrompts(s Settings, problems *problem.List) prompts {
 	parse := func(key string, source *eval.Source) *template.Template {
 		if source == nil {

@@ -125,6 +125,8 @@ func (q *labelQueue) task(ctx context.Context, key string) (*labelTask, error) {
 
 // nextTask returns the first item at or after a step of the labeller's own order that nobody has labelled or reserved, and its step.
 // Now and then, if it may, it returns one for a second opinion instead. The task is nil if nothing is left.
+//
+// Each labeller has an order of their own, so that two seldom meet even on different servers, which share no reservations.
 func (q *labelQueue) nextTask(ctx context.Context, step int, mayBeSecond bool) (*labelTask, int, error) {
 	if mayBeSecond && len(q.ownLabels())%secondOpinionEvery == secondOpinionEvery-1 {
 		if t, err := q.secondOpinion(ctx); t != nil || err != nil {

@@ -59,9 +59,10 @@ func (c *converter) convertDataset(tests []test, prompts []prompt) *caseFile {
 	}
 	c.simulateUser(d, rows, prompts)
 	d.recorded = len(rows) > 0
+	printing := slices.Concat(prompts, c.requests)
 	for _, r := range rows {
 		d.serial = d.serial || textOf(r.option("runSerially")) == "true"
-		for _, p := range slices.Concat(prompts, c.requests) {
+		for _, p := range printing {
 			d.lists = slices.Compact(slices.Sorted(slices.Values(append(d.lists, c.printedLists(p, r)...))))
 		}
 		d.recorded = d.recorded && isSet(r.output)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/problem"
-	"github.com/assay/assay/internal/yamltree"
 )
 
 // buildSuite returns the suite, which uses the first provider with the first prompt. Every other pair becomes a variant.
@@ -94,18 +93,22 @@ func (q prompt) withSystemOf(p provider) prompt {
 
 // withConfigOf returns a provider with the parameters that a prompt sets, which win over its own.
 func (c *converter) withConfigOf(p provider, q prompt) provider {
-	if p.model == "" && isSet(q.config) {
+	if !isSet(q.config) {
+		return p
+	}
+	if p.model == "" {
 		c.noteOmitted(q.config.Position, "the prompt's config is left out for a provider that is not a model")
 		return p
 	}
-	config := *cmp.Or(q.config, &yamltree.Node{Kind: yamltree.Null})
-	config.Entries = slices.DeleteFunc(slices.Clone(config.Entries), func(entry yamltree.Entry) bool {
-		isParam := !slices.Contains(slices.Concat(serverKeys, systemKeys, []string{"tools", "functions"}), entry.Key)
-		if !isParam {
+	config, providerOnly := *q.config, slices.Concat(serverKeys, systemKeys, []string{"tools", "functions"})
+	config.Entries = nil
+	for _, entry := range q.config.Entries {
+		if slices.Contains(providerOnly, entry.Key) {
 			c.noteOmitted(entry.Position, "the prompt's config.%s is left out; move it to the provider's config", entry.Key)
+		} else {
+			config.Entries = append(config.Entries, entry)
 		}
-		return !isParam
-	})
+	}
 	p.params = slices.Clone(p.params)
 	c.convertConfig(&p, &config)
 	return p
