@@ -100,13 +100,16 @@ func TestFailuresSaysWhichKindsGrew(t *testing.T) {
 	t.Parallel()
 	p, fake := newFaultyQuiz(t)
 	p.assay(0, "baseline", "--config", "suite.yaml", "--output", "baseline.json")
-	for refusals, want := range map[int]string{3: "could be chance", 14: "grew"} {
+	compareWithBaseline := func(refusals int, want string) {
+		t.Helper()
 		fake.Handle(groupingJudge(faultyAnswers(refusals)))
 		p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
 		p.assay(0, "failures", "run.json", "--baseline", "baseline.json", "--config", "suite.yaml", "--output", "kinds.json")
 		p.want("kinds.json", "baseline.shared_cases", "40", "baseline.changes.0.name", "refused", "baseline.changes.0.before", "0.05",
 			"baseline.changes.0.verdict", want, "baseline.changes.1.verdict", "same")
 	}
+	compareWithBaseline(3, "could be chance")
+	compareWithBaseline(14, "grew")
 	p.write("other.jsonl", strings.ReplaceAll(quizCases(100), `"expected"`, `"output"`))
 	p.assay(0, "failures", "run.json", "--baseline", "other.jsonl").says("mostly other cases", "Grew: refused")
 }
