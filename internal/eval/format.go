@@ -7,14 +7,42 @@ import (
 	"strings"
 )
 
+// quoteLength is how many characters of a text Quote shows.
+const quoteLength = 60
+
 // Quote shows a user's value in a message: quoted, on one line, and cut if long.
 func Quote(text string) string {
-	const shown = 60
-	quoted := fmt.Sprintf("%.*q", shown, text)
-	if len(text) > shown && quoted != fmt.Sprintf("%.*q", shown+1, text) {
+	quoted := fmt.Sprintf("%.*q", quoteLength, text)
+	if len(text) > quoteLength && quoted != fmt.Sprintf("%.*q", quoteLength+1, text) {
 		quoted += "…"
 	}
 	return quoted
+}
+
+// Mismatch says that a text is not the expected one. Long texts are quoted where they differ.
+func Mismatch(expected, got string) string {
+	expected, got = skipSharedStart(expected, got, quoteLength)
+	return "expected " + Quote(expected) + ", got " + Quote(got)
+}
+
+// ClipPair shortens two texts as Clip does, and keeps the place where they first differ.
+func ClipPair(a, b string, limit int) (string, string) {
+	a, b = skipSharedStart(a, b, limit)
+	return Clip(a, limit), Clip(b, limit)
+}
+
+// skipSharedStart replaces the start that two texts share with an ellipsis, if cutting them at limit would hide how they differ.
+func skipSharedStart(a, b string, limit int) (string, string) {
+	first, second := []rune(a), []rune(b)
+	same := 0
+	for same < min(len(first), len(second)) && first[same] == second[same] {
+		same++
+	}
+	if same < limit*3/4 || max(len(first), len(second)) <= limit || a == b {
+		return a, b
+	}
+	from := same - limit/4
+	return "…" + string(first[from:]), "…" + string(second[from:])
 }
 
 // Clip shortens s to at most limit characters and an ellipsis.

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/assay/assay/internal/testkit"
@@ -15,4 +16,13 @@ func TestListFirst(t *testing.T) {
 	names := []string{"a", "b", "c"}
 	testkit.Equal(t, "over the limit", ListFirst(names, 2, Quote), `"a", "b" and 1 more`)
 	testkit.Equal(t, "at the limit", ListFirst(names, 3, nil), "a, b, c")
+}
+
+func TestLongTextsAreShownWhereTheyDiffer(t *testing.T) {
+	opening := strings.Repeat("같은 ", 500)
+	before, after := ClipPair(opening+"yes", opening+"no, and so on and on", 12)
+	testkit.Equal(t, "clipped", []string{before, after}, []string{"…같은 yes", "…같은 no, and …"})
+	testkit.Equal(t, "quoted", Mismatch(opening+"yes", opening+"no"), `expected "…같은 같은 같은 같은 같은 yes", got "…같은 같은 같은 같은 같은 no"`)
+	before, after = ClipPair("it is a yes", "it is a yen", 12)
+	testkit.Equal(t, "texts that fit", []string{before, after}, []string{"it is a yes", "it is a yen"})
 }

@@ -58,7 +58,7 @@ func briefCase(run *eval.Run, c gate.CaseChange) string {
 	for _, cause := range Causes(run, c) {
 		text += "\n" + cause.Label + ": " + OneLine(cause.Text)
 	}
-	before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), 200)
+	before, after := eval.ClipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), 200)
 	if len(c.OldScores) == 0 {
 		return text + "\noutput: " + OneLine(after)
 	}

@@ -94,7 +94,7 @@ func changeBlock(run *eval.Run, c gate.CaseChange, limits displayLimits) caseBlo
 		e.addField(cause.Label, cause.Text, displayLimits{textLength: 2 * limits.textLength})
 	}
 	// The commonest reason only repeats two of the texts below.
-	if c.Reason != "expected "+eval.Quote(c.Expected)+", got "+eval.Quote(c.NewOutput) {
+	if c.Reason != eval.Mismatch(c.Expected, c.NewOutput) {
 		e.addField("reason", c.Reason, limits)
 	}
 	e.addField("input", c.Input, limits)
@@ -103,7 +103,7 @@ func changeBlock(run *eval.Run, c gate.CaseChange, limits displayLimits) caseBlo
 	if c.Old != nil && c.New != nil && c.Old.Text != "" && c.New.Text != "" && HasSteps(c.Old, c.New) {
 		c.OldOutput, c.NewOutput = c.Old.Text, c.New.Text
 	}
-	before, after := clipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), limits.textLength)
+	before, after := eval.ClipPair(markEmpty(c.OldOutput), markEmpty(c.NewOutput), limits.textLength)
 	switch {
 	case c.OldOutput+c.NewOutput == "" && c.New != nil: // A retriever, or a model that only calls tools, has no text to show.
 	case len(c.OldScores) == 0: // The case is new, or there is no baseline.

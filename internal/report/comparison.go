@@ -209,7 +209,7 @@ func (p *Page) addLosses(pair *pairwise.Pair) {
 			rest = append(rest, c.CaseID)
 			continue
 		}
-		a, b := clipPair(c.OutputA, c.OutputB, 140)
+		a, b := eval.ClipPair(c.OutputA, c.OutputB, 140)
 		p.blocks = append(p.blocks, caseBlock{
 			caption: c.CaseID + ": " + eval.Clip(c.Input, 80), fields: []field{{"reason", eval.Clip(c.Reason, 180)}},
 			columns: []field{{pair.A, a}, {pair.B, b}},

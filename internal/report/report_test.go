@@ -170,14 +170,6 @@ func TestAFirstRunNamesItsFailedMustPassCases(t *testing.T) {
 	}
 }
 
-func TestLongOutputsAreShownWhereTheyDiffer(t *testing.T) {
-	opening := strings.Repeat("같은 ", 500)
-	before, after := clipPair(opening+"yes", opening+"no", 100)
-	if !strings.HasSuffix(before, "yes") || !strings.HasSuffix(after, "no") || len([]rune(before)) > 102 {
-		t.Errorf("got %q and %q", before, after)
-	}
-}
-
 func TestARunWithOnlyTotalsShowsThem(t *testing.T) {
 	run := &eval.Run{TotalTokens: 310, EstimatedCostUSD: new(2.5), DurationSeconds: 1}
 	testkit.Equal(t, "the line", CostLine(run), "Cost $2.50: 310 tokens. Took 1.0 s.")

@@ -50,21 +50,6 @@ func EscapeCICommands(text string) string {
 	return strings.Join(lines, "\n")
 }
 
-// clipPair cuts two texts to limit characters, starting shortly before they
-// first differ, so that two long outputs that start alike still show their difference.
-func clipPair(a, b string, limit int) (string, string) {
-	first, second := []rune(a), []rune(b)
-	same := 0
-	for same < min(len(first), len(second)) && first[same] == second[same] {
-		same++
-	}
-	if same < limit*3/4 || a == b {
-		return eval.Clip(a, limit), eval.Clip(b, limit)
-	}
-	from := same - limit/4
-	return "…" + eval.Clip(string(first[from:]), limit), "…" + eval.Clip(string(second[from:]), limit)
-}
-
 func listNames(names []string, limit int) string {
 	return eval.ListFirst(names, limit, func(name string) string { return eval.Clip(name, 60) })
 }

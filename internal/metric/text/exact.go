@@ -69,7 +69,7 @@ func matchAny(answers []string, output string, normalize func(string) string) ev
 		}
 	}
 	if len(answers) == 1 {
-		return metric.Fail("expected " + eval.Quote(answers[0]) + ", got " + eval.Quote(output))
+		return metric.Fail(eval.Mismatch(answers[0], output))
 	}
 	return metric.Fail("expected one of " + QuoteAll(answers) + ", got " + eval.Quote(output))
 }

@@ -14,9 +14,11 @@ var suite = metrictest.Suite{Types: Types()}
 const decomposed = "\u110b\u1168\u1109\u1161\u11ab"
 
 func TestScores(t *testing.T) {
+	const longOpening = "Your parcel has left our warehouse and should be at your door on "
 	suite.Run(t, []metrictest.Row{
 		{"exact trims", "exact_match", "expected: Paris", " Paris\n", 1, ""},
 		{"exact minds case", "exact_match", "expected: Paris", "paris", 0, `expected "Paris", got "paris"`},
+		{"exact shows a late difference", "exact_match", "expected: " + longOpening + "Monday", longOpening + "Friday", 0, `on Friday"`},
 		{"exact ignoring case", "{type: exact_match, ignore_case: true}", "expected: STRASSE", "straße", 1, ""},
 		{"exact untrimmed", "{type: exact_match, normalize: none, value: a}", "", "a\n", 0, ""},
 		{"exact takes any answer", "exact_match", "expected: [a, b]", "b", 1, ""},
