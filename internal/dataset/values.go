@@ -3,6 +3,7 @@ package dataset
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -59,6 +60,9 @@ func (r *reader) whyUnreadable(row []byte, syntaxErr error) string {
 	}
 	if found, ok := problem.As(r.checkEncoding(row, 0)); ok {
 		return found[0].Cause
+	}
+	if start := bytes.IndexByte(row, '{'); start > 0 && json.Valid(row[start:]) {
+		return "it has other text before its JSON; remove that, as grep -o '{.*' does"
 	}
 	return "it is not valid JSON"
 }

@@ -72,6 +72,17 @@ func (o *Output) HasNoAnswer() bool {
 	return len(o.ToolCalls) == 0 && strings.TrimSpace(answer) == ""
 }
 
+// FinishReason returns "length" for an answer that was cut off, "refusal" for one that was refused, and otherwise "".
+func (o *Output) FinishReason() string {
+	switch {
+	case o.CutOff:
+		return "length"
+	case o.Refused:
+		return "refusal"
+	}
+	return ""
+}
+
 // SetTokens records the counts. both means that both of them were reported.
 func (o *Output) SetTokens(input, output int, both bool) {
 	o.InputTokens, o.OutputTokens, o.Tokens, o.ZeroTokens = input, output, input+output, both && min(input, output) == 0

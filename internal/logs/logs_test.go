@@ -119,12 +119,14 @@ func TestRowsThatCannotBeUsedAreCountedAndReadingGoesOn(t *testing.T) {
 		exchange(asked, `{"error":{"code":429}}`) +
 		exchange(`{"previous_response_id":"r","input":"Q"}`, chatReply) + exchange(asked, `"data: {}"`) +
 		exchange(`{"messages":[{"role":"system","content":"S"}]}`, chatReply) + strings.Repeat("x", 17<<20) + "\n\n{}\n" +
-		exchange(asked, chatReply)
+		"INFO " + exchange(asked, chatReply) + `{"question":"Q","answer":"A"}` + "\n" + exchange(asked, chatReply)
 	got := strings.Split(read(t, log), "\n")
 	for i, want := range []string{
 		plainRow, "0.log:1 ×1: it is not valid JSON", "0.log:2 ×1: its JSON ends too soon", "0.log:3 ×1: this line is not UTF-8",
-		"0.log:4 ×1: it is not a JSON object", "0.log:5 ×2: it is neither", "0.log:6 ×1: the request failed", "0.log:7 ×1: it continues",
+		"0.log:4 ×1: it is not a JSON object", "0.log:5 ×2: it needs the", "0.log:6 ×1: the request failed", "0.log:7 ×1: it continues",
 		"0.log:8 ×1: its response is not", "0.log:9 ×1: it has no message from a user", "0.log:10 ×1: it is larger than",
+		"0.log:13 ×1: it has other text before its JSON",
+		`0.log:14 ×1: it needs the fields "request" and "response", or "input" and "output"; it has "answer", "question"`,
 	} {
 		if i >= len(got) || !strings.HasPrefix(got[i], want) {
 			t.Fatalf("line %d is not %q in:\n%s", i, want, strings.Join(got, "\n"))

@@ -3,10 +3,12 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -101,8 +103,11 @@ func (r *Reader) eachRow(ctx context.Context, path string, skip func(source, rea
 	})
 }
 
-var errUnknownRow = errors.New(
-	`it is neither {"request", "response"}, a batch's row, an OTLP export nor an event with "input" and "output"`)
+// unknownRowError names a row's fields, and those that a row of a log needs.
+func unknownRowError(row map[string]any) error {
+	fields := cmp.Or(eval.ListFirst(slices.Sorted(maps.Keys(row)), 4, eval.Quote), "none")
+	return fmt.Errorf(`it needs the fields "request" and "response", or "input" and "output"; it has %s`, fields)
+}
 
 func (r *Reader) readRow(row map[string]any, source, path string) error {
 	if isExport(row) {
@@ -130,7 +135,7 @@ func (r *Reader) readRow(row map[string]any, source, path string) error {
 		r.batchResults++
 		return nil
 	case request == nil:
-		return errUnknownRow
+		return unknownRowError(row)
 	}
 	e, err := readExchange(row, request, response)
 	if err != nil {
@@ -209,12 +214,9 @@ func entryOf(result *eval.Result, source string) *Entry {
 		_ = eval.DecodeJSON([]byte(eval.Text(result.Documents)), &documents) // What was encoded can be decoded.
 		e.Fields["documents"] = documents
 	}
-	switch {
-	case result.CutOff:
-		e.Fields["finish_reason"] = "length"
-	case result.Refused:
-		e.Fields["finish_reason"] = "refusal"
-	case result.Ended != "" && result.Ended != eval.EndDone:
+	if reason := result.FinishReason(); reason != "" {
+		e.Fields["finish_reason"] = reason
+	} else if result.Ended != "" && result.Ended != eval.EndDone {
 		e.Fields["finished"] = false
 	}
 	return e
