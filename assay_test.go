@@ -89,6 +89,7 @@ func TestATargetNeverSeesTheAnswerAndAMetricSeesAllOfTheOutput(t *testing.T) {
 	options := newOptions(t)
 	given := assay.Output{
 		Text: "a", Context: []string{"b"}, Documents: []string{"c"}, ToolCalls: []assay.ToolCall{{"d", []byte(`{"e":1}`)}}, CostUSD: 0.5,
+		FinishReason: "length",
 	}
 	options.Target = func(_ context.Context, c assay.Case) (assay.Output, error) {
 		testkit.Equal(t, "the target's expected", c.Fields["expected"], nil)

@@ -31,6 +31,9 @@ type Output struct {
 	Context   []string   `json:"context,omitzero"`
 	Documents []string   `json:"documents,omitzero"`
 	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
+	// FinishReason is the provider's word for why the answer ended. It marks one that was cut off or refused.
+	// A metric gets "length" or "refusal" for those, and otherwise "".
+	FinishReason string `json:"finish_reason,omitzero"`
 	// CostUSD is what the answer cost. 0 means that it is unknown.
 	CostUSD float64 `json:"cost_usd,omitzero"`
 }
@@ -92,7 +95,7 @@ func (goMetric) Needs(*eval.Case) metric.Needs {
 }
 
 func (m goMetric) Score(ctx context.Context, in *metric.Input) ([]eval.Score, error) {
-	output := Output{Text: in.Text, Context: in.Context}
+	output := Output{Text: in.Text, Context: in.Context, FinishReason: in.FinishReason()}
 	for _, d := range in.Documents {
 		output.Documents = append(output.Documents, d.ID)
 	}
