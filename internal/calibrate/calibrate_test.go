@@ -62,6 +62,7 @@ func TestTrust(t *testing.T) {
 	for want, r := range map[string]*Report{
 		"true: weighted kappa 0.824 is at least 0.6":                    Assess(items(labels, scores), fivePoint, graded, 0.6),
 		"false: weighted kappa 0.824 is below 0.9":                      Assess(items(labels, scores), fivePoint, graded, 0.9),
+		"false: at least 30 scored labels are needed, and there is 1":   Assess(items(labels[:1], labels), fivePoint, graded, 0.6),
 		"false: at least 30 scored labels are needed, and there are 29": Assess(items(labels[:29], labels), fivePoint, graded, 0.6),
 		"false: kappa is undefined":                                     Assess(items(same, same), fivePoint, graded, 0.6),
 	} {

@@ -154,7 +154,7 @@ func (a Agreement) Trusted(kind Kind, minKappa float64) (trusted bool, reason st
 	}
 	switch {
 	case a.N < MinLabels:
-		return false, fmt.Sprintf("at least %d scored labels are needed, and there are %d", MinLabels, a.N)
+		return false, fmt.Sprintf("at least %d scored labels are needed, and %s", MinLabels, thereAre(a.N))
 	case kappa == nil:
 		return false, "kappa is undefined, since every label and score is the same; label both good and bad outputs"
 	case *kappa < minKappa-1e-9:
@@ -166,4 +166,11 @@ func (a Agreement) Trusted(kind Kind, minKappa float64) (trusted bool, reason st
 // ErrorRate returns the share of labelled rows that the metric failed on.
 func (r *Report) ErrorRate() float64 {
 	return float64(r.Errored) / float64(max(1, r.N+r.Errored+r.Skipped))
+}
+
+func thereAre(n int) string {
+	if n == 1 {
+		return "there is 1"
+	}
+	return fmt.Sprint("there are ", n)
 }
