@@ -152,12 +152,17 @@ func (b *browser) awaits(selector, phrase string) {
 	waitUntil(b.t, selector+" shows "+phrase, func() bool { return strings.Contains(b.text(selector), phrase) })
 }
 
-// fitsAPhone requires that the page needs no sideways scrolling on a narrow screen.
+// fitsAPhone requires that a narrow screen shows the page, and each of its tables, without sideways scrolling.
+// A table that scrolls would show 20 as 2. A confusion matrix has no narrower form.
 func (b *browser) fitsAPhone() {
 	b.t.Helper()
 	b.do(chromedp.EmulateViewport(360, 740))
 	if width := evaluate[int](b, `document.documentElement.scrollWidth`); width > 360 {
 		b.t.Errorf("%s is %d pixels wide on a phone", evaluate[string](b, `location.href`), width)
+	}
+	for _, table := range evaluate[[]string](b, `[...document.querySelectorAll(".scroll:not(:has(.matrix))")]`+
+		`.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.innerText.slice(0, 80))`) {
+		b.t.Errorf("%s cuts off a table on a phone: %q", evaluate[string](b, `location.href`), table)
 	}
 	b.do(chromedp.EmulateViewport(1280, 900))
 }

@@ -81,3 +81,17 @@ func TestPagesLeadFromAFailedGateToTheBrokenCasesDiff(t *testing.T) {
 	b.open("/")
 	b.shows("h1", "Sign in")
 }
+
+func TestFiguresByTagFitAPhone(t *testing.T) {
+	skipIfShort(t, "needs a browser")
+	t.Parallel()
+	p := newProject(t)
+	p.write("cases.jsonl", `{"input": "a", "expected": "yes", "output": "yes", "tags": ["billing and refunds"]}
+{"input": "b", "expected": "yes", "output": "no", "tags": ["shipping"]}`)
+	p.write("suite.yaml", "dataset_path: cases.jsonl\nmetrics: [exact_match, contains, f1]\n")
+	p.assay(0, "run", "--config", "suite.yaml", "--output", "run.json")
+	p.assay(0, "report", "run.json", "--output", "report.html")
+	b := newBrowser(t, "file://"+p.path("report.html"))
+	b.shows(".figures", "billing and refunds", "exact_match", "contains", "f1")
+	b.fitsAPhone()
+}
