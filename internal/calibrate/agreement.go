@@ -5,7 +5,6 @@ package calibrate
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/assay/assay/internal/eval"
@@ -152,6 +151,6 @@ func bootstrap(human, judge []float64, statistic func(human, judge []float64) (f
 		return nil, nil
 	}
 	interval, ok := stats.Bootstrap(human, judge, statistic, seed)
-	// Where no pair disagrees, every resample gives 1, which is no interval.
-	return &value, stats.OrNil(interval, ok && !slices.Equal(human, judge))
+	// Every resample gives 1 if no pair disagrees, and 0 if one side is constant. That shows no certainty, so there is no interval.
+	return &value, stats.OrNil(interval, ok && interval.High-interval.Low > 1e-9)
 }

@@ -221,3 +221,12 @@ func TestCascadeProposal(t *testing.T) {
 		t.Errorf("got %s", eval.Text(p))
 	}
 }
+
+func TestKappaHasNoIntervalWhenOneSideIsConstant(t *testing.T) {
+	same, varied := []float64{3, 3, 3}, []float64{1, 2, 3}
+	for _, a := range []Agreement{MeasureAgreement(same, varied, graded), MeasureAgreement(varied, same, graded)} {
+		if a.Kappa == nil || a.KappaInterval != nil || a.WeightedKappaInterval != nil {
+			t.Errorf("kappa is %v, with the intervals %v and %v", a.Kappa, a.KappaInterval, a.WeightedKappaInterval)
+		}
+	}
+}
