@@ -54,7 +54,8 @@ func CorrectMean(run *eval.Run, items []Item, d eval.Definition, scale Scale) *C
 	}
 	estimate, ok := stats.CorrectedMean(human, judge, others, ends)
 	if !ok {
-		c.Undefined = fmt.Sprintf("it needs at least 2 graded labels or %d pass/fail labels, and %s", stats.MinPassFailLabels, thereAre(len(human)))
+		c.Undefined = fmt.Sprintf("it needs at least 2 graded labels or %d pass/fail labels, and %s",
+			stats.MinPassFailLabels, thereAre(len(human)))
 		return c
 	}
 	c.Value, c.Low, c.High, c.Lambda = &estimate.Value, &estimate.Low, &estimate.High, estimate.Lambda
