@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // quoteLength is how many characters of a text Quote shows.
@@ -33,16 +34,24 @@ func ClipPair(a, b string, limit int) (string, string) {
 
 // skipSharedStart replaces the start that two texts share with an ellipsis, if cutting them at limit would hide how they differ.
 func skipSharedStart(a, b string, limit int) (string, string) {
-	first, second := []rune(a), []rune(b)
-	same := 0
-	for same < min(len(first), len(second)) && first[same] == second[same] {
-		same++
-	}
-	if same < limit*3/4 || max(len(first), len(second)) <= limit || a == b {
+	same := sharedStartLength(a, b)
+	if same < limit*3/4 || max(utf8.RuneCountInString(a), utf8.RuneCountInString(b)) <= limit || a == b {
 		return a, b
 	}
 	from := same - limit/4
-	return "…" + string(first[from:]), "…" + string(second[from:])
+	return "…" + string([]rune(a)[from:]), "…" + string([]rune(b)[from:])
+}
+
+// sharedStartLength counts the characters before two texts first differ. It copies neither, since it runs for each failed sample.
+func sharedStartLength(a, b string) (n int) {
+	for _, r := range a {
+		other, size := utf8.DecodeRuneInString(b)
+		if size == 0 || other != r {
+			break
+		}
+		b, n = b[size:], n+1
+	}
+	return n
 }
 
 // Clip shortens s to at most limit characters and an ellipsis.
